@@ -1,0 +1,11 @@
+/* kaldifeat_cy: Kaldi's speech front end without Kaldi. This is the one header to include, from C11 or C++17.
+ *
+ * The library opens no file, prints nothing, never aborts and starts no thread. Matrices are row-major and dense. */
+#ifndef KALDIFEAT_CY_H
+#define KALDIFEAT_CY_H
+
+#include "kaldifeat_cy/base.h"
+#include "kaldifeat_cy/options.h"
+#include "kaldifeat_cy/stream.h"
+
+#endif

@@ -1,0 +1,17 @@
+#include "kernels/scan.h"
+
+#include "kernels/simd.h"
+
+/* Magnitudes order like their bits, with NaN last: the difference is negative for any value that is too large. */
+static bool exceeds(const float *values, size_t count, float limit) {
+    vi limit_bits = (vi)vf_splat(limit), signs = {0};
+    size_t i = 0;
+    KFC_UNROLL_BY(4)
+    for (; i + KFC_LANES <= count; i += KFC_LANES) signs |= limit_bits - (vi)vf_abs(vf_load(values + i));
+    bool any = false;
+    for (; i < count; i++) any |= !(__builtin_fabsf(values[i]) <= limit);
+    for (int lane = 0; lane < KFC_LANES; lane++) any |= signs[lane] < 0;
+    return any;
+}
+
+const kfc_scan_kernels KFC_KERNELS(kfc_scan_kernels) = {exceeds};

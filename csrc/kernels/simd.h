@@ -1,0 +1,127 @@
+/* Vectors of KFC_LANES floats. Kernels are written once over these types, with the ordinary operators and the
+ * functions below; the few operations that need an intrinsic are here and nowhere else. */
+#ifndef KFC_KERNELS_SIMD_H
+#define KFC_KERNELS_SIMD_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/level.h"
+
+#define KFC_INLINE static inline __attribute__((always_inline))
+#define KFC_PRAGMA(text) _Pragma(#text)
+#define KFC_UNROLL_BY(n) KFC_PRAGMA(GCC unroll n)
+#define KFC_UNROLL KFC_UNROLL_BY(64)
+
+#define KFC_VECTOR(type) type __attribute__((vector_size(4 * KFC_LANES), may_alias))
+typedef KFC_VECTOR(float) vf;
+typedef KFC_VECTOR(int32_t) vi; /* also the result of comparing two vf: -1 where true */
+typedef KFC_VECTOR(uint32_t) vu;
+typedef KFC_VECTOR(double) vd; /* KFC_LANES / 2 of them */
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#if KFC_LANES == 4
+#define KFC_X86_1(op, a) _mm_##op(a)
+#define KFC_X86_2(op, a, b) _mm_##op(a, b)
+#elif KFC_LANES == 8
+#define KFC_X86_1(op, a) _mm256_##op(a)
+#define KFC_X86_2(op, a, b) _mm256_##op(a, b)
+#define KFC_X86_3(op, a, b, c) _mm256_##op(a, b, c)
+#elif defined(__AVX512F__)
+#define KFC_X86_1(op, a) _mm512_##op(a)
+#define KFC_X86_2(op, a, b) _mm512_##op(a, b)
+#define KFC_X86_3(op, a, b, c) _mm512_##op(a, b, c)
+#endif
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+/* Fused where the level can; elsewhere two roundings. The lane loops serve the test level and unknown CPUs. */
+#if defined(KFC_X86_3)
+KFC_INLINE vf vf_fma(vf a, vf b, vf c) { return KFC_X86_3(fmadd_ps, a, b, c); }
+KFC_INLINE vf vf_fnma(vf a, vf b, vf c) { return KFC_X86_3(fnmadd_ps, a, b, c); }
+KFC_INLINE vf vf_fms(vf a, vf b, vf c) { return KFC_X86_3(fmsub_ps, a, b, c); }
+KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return KFC_X86_3(fmadd_pd, a, b, c); }
+#else
+#if defined(__aarch64__)
+KFC_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
+KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }
+#elif defined(__FMA__)
+typedef union {
+    vf f;
+    vd d;
+    __m256 f_half[2];
+    __m256d d_half[2];
+} vf_halves;
+static __attribute__((noinline, unused)) vf vf_fma(vf a, vf b, vf c) {
+    vf_halves x = {.f = a}, y = {.f = b}, z = {.f = c};
+    for (int i = 0; i < 2; i++) z.f_half[i] = _mm256_fmadd_ps(x.f_half[i], y.f_half[i], z.f_half[i]);
+    return z.f;
+}
+static __attribute__((noinline, unused)) vd vd_fma(vd a, vd b, vd c) {
+    vf_halves x = {.d = a}, y = {.d = b}, z = {.d = c};
+    for (int i = 0; i < 2; i++) z.d_half[i] = _mm256_fmadd_pd(x.d_half[i], y.d_half[i], z.d_half[i]);
+    return z.d;
+}
+#else
+KFC_INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
+KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return a * b + c; }
+#endif
+#if defined(__aarch64__) || defined(__FMA__)
+KFC_INLINE vf vf_fnma(vf a, vf b, vf c) { return vf_fma(-a, b, c); }
+KFC_INLINE vf vf_fms(vf a, vf b, vf c) { return vf_fma(a, b, -c); }
+#else
+KFC_INLINE vf vf_fnma(vf a, vf b, vf c) { return c - a * b; }
+KFC_INLINE vf vf_fms(vf a, vf b, vf c) { return a * b - c; }
+#endif
+#endif
+
+KFC_INLINE vf vf_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
+
+#if defined(KFC_X86_1)
+KFC_INLINE vf vf_min(vf a, vf b) { return KFC_X86_2(min_ps, a, b); }
+KFC_INLINE vf vf_max(vf a, vf b) { return KFC_X86_2(max_ps, a, b); }
+KFC_INLINE vf vf_sqrt(vf a) { return KFC_X86_1(sqrt_ps, a); }
+#elif defined(__aarch64__)
+KFC_INLINE vf vf_min(vf a, vf b) { return vminq_f32(a, b); }
+KFC_INLINE vf vf_max(vf a, vf b) { return vmaxq_f32(a, b); }
+KFC_INLINE vf vf_sqrt(vf a) { return vsqrtq_f32(a); }
+#else
+KFC_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
+KFC_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
+KFC_INLINE vf vf_sqrt(vf a) {
+    for (int i = 0; i < KFC_LANES; i++) a[i] = __builtin_sqrtf(a[i]);
+    return a;
+}
+#endif
+
+/* x - 0 is x for every x, so these compile to a broadcast. */
+KFC_INLINE vf vf_splat(float x) { return x - (vf){0}; }
+KFC_INLINE vd vd_splat(double x) { return x - (vd){0}; }
+
+/* Loads and stores need no alignment. */
+typedef vf vf_unaligned __attribute__((aligned(1)));
+typedef vd vd_unaligned __attribute__((aligned(1)));
+KFC_INLINE vf vf_load(const float *from) { return *(const vf_unaligned *)from; }
+KFC_INLINE vd vd_load(const double *from) { return *(const vd_unaligned *)from; }
+KFC_INLINE void vf_store(float *to, vf x) { *(vf_unaligned *)to = x; }
+KFC_INLINE void vd_store(double *to, vd x) { *(vd_unaligned *)to = x; }
+
+KFC_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
+KFC_INLINE vf vf_from_ints(vi x) { return __builtin_convertvector(x, vf); }
+
+/* The sum of the lanes, pairwise. */
+KFC_INLINE float vf_sum(vf x) {
+    typedef float quad __attribute__((vector_size(16)));
+    union {
+        vf all;
+        quad part[KFC_LANES / 4];
+    } lanes = {x};
+    KFC_UNROLL for (int n = KFC_LANES / 8; n > 0; n /= 2)
+        KFC_UNROLL for (int i = 0; i < n; i++) lanes.part[i] += lanes.part[i + n];
+    return (lanes.part[0][0] + lanes.part[0][2]) + (lanes.part[0][1] + lanes.part[0][3]);
+}
+
+#endif

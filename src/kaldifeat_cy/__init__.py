@@ -1,0 +1,35 @@
+"""Kaldi's speech front end without Kaldi."""
+
+import importlib
+from typing import Any
+
+# Each name is imported on first use, so that a command-line tool loads only what it needs.
+_EXPORTS = {
+    "_core.base": ["__version__", "simd_level"],
+    "errors": ["FormatError", "OptionError"],
+    "features": ["Fbank", "Mfcc", "Plp", "Spectrogram"],
+    "pitch": ["Pitch", "process_pitch"],
+    "resampling": ["Resampler", "resample"],
+    "cmvn": ["apply_cmvn", "apply_cmvn_sliding", "compute_cmvn_stats"],
+    "transforms": ["add_deltas", "splice_frames", "transform_feats"],
+    "vad": ["compute_vad"],
+    "online": ["OnlineFeaturePipeline", "OnlinePipelineInfo"],
+    "chunking": ["ChunkTimeInfo", "UtteranceSplitter"],
+    "xvector": ["BatchedXvectorComputer"],
+    "presets": ["preset"],
+    "io.audio": ["read_audio"],
+    "io.tables": ["RandomAccessTable", "TableWriter", "read_table"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(name for name in _MODULES if not name.startswith("_"))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})

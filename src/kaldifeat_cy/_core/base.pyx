@@ -1,0 +1,115 @@
+"""Statuses, options and audio buffers: what the other extension modules share."""
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
+from libc.string cimport strcmp
+
+from kaldifeat_cy.errors import FormatError, OptionError
+
+
+cdef extern from "kaldifeat_cy/options.h" nogil:
+    ctypedef enum kfc_option_type:
+        KFC_OPTION_TEXT
+
+    ctypedef struct kfc_option:
+        const char *name
+        kfc_option_type type
+        double number, min, max
+        const char *text
+        const char *choices
+        const char *help
+
+    const char *kfc_version()
+    kfc_status kfc_simd_level(const char **name, kfc_error *err)
+    const kfc_option *kfc_option_at(const kfc_option_table *table, size_t index)
+    kfc_status kfc_option_check(const kfc_option *option, double value, kfc_error *err)
+    kfc_status kfc_option_check_text(const kfc_option *option, const char *value, kfc_error *err)
+    kfc_status kfc_options_create(const kfc_option_table *table, kfc_options **options, kfc_error *err)
+    void kfc_options_destroy(kfc_options *options)
+    kfc_status kfc_options_set(kfc_options *options, const char *name, double value, kfc_error *err)
+    kfc_status kfc_options_set_text(kfc_options *options, const char *name, const char *value, kfc_error *err)
+
+
+__version__ = kfc_version().decode()
+
+cdef tuple OPTION_TYPES = (bool, int, float, str)  # in the order of kfc_option_type
+cdef dict EXCEPTIONS = {
+    KFC_ERR_OPTION: OptionError, KFC_ERR_RANGE: IndexError, KFC_ERR_FORMAT: FormatError, KFC_ERR_MEMORY: MemoryError
+}
+
+
+cdef int check(kfc_status status, const kfc_error *err) except -1:
+    if status != KFC_OK:
+        raise EXCEPTIONS.get(status, ValueError)(err.message.decode(errors="replace"))
+    return 0
+
+
+def simd_level():
+    """The instruction set that a computer created now would use: "baseline", "avx2" or "avx512"."""
+    cdef const char *name
+    cdef kfc_error err
+    check(kfc_simd_level(&name, &err), &err)
+    return name.decode()
+
+
+cdef class OptionTable:
+    def rows(self):
+        """(name, default, help, minimum, maximum, choices) for each option."""
+        rows = []
+        cdef const kfc_option *row
+        while (row := kfc_option_at(self.ptr, len(rows))) != NULL:
+            default = row.text.decode() if row.type == KFC_OPTION_TEXT else OPTION_TYPES[<int>row.type](row.number)
+            choices = tuple(row.choices.decode().split()) if row.choices else ()
+            rows.append((row.name.decode(), default, row.help.decode(), row.min, row.max, choices))
+        return rows
+
+
+cdef OptionTable wrap_table(const kfc_option_table *table):
+    cdef OptionTable wrapper = OptionTable.__new__(OptionTable)
+    wrapper.ptr = table
+    return wrapper
+
+
+def check_option(str name, value, double minimum, double maximum, choices):
+    """Raise OptionError, in the core's words, unless `value` is in range or among `choices`."""
+    cdef bytes raw_name = name.encode(), raw_choices = " ".join(choices).encode()
+    cdef kfc_option option
+    cdef kfc_error err
+    option.name = raw_name
+    option.type = <kfc_option_type><int>OPTION_TYPES.index(type(value))
+    option.min, option.max = minimum, maximum
+    option.choices = <const char *>raw_choices if choices else NULL
+    if option.type == KFC_OPTION_TEXT:
+        check(kfc_option_check_text(&option, value.encode(errors="replace"), &err), &err)
+    else:
+        check(kfc_option_check(&option, value, &err), &err)
+
+
+cdef class NativeOptions:
+    """A kfc_options that holds `values`, all of which belong to `table`."""
+
+    def __cinit__(self, OptionTable table not None, values):
+        cdef kfc_error err
+        check(kfc_options_create(table.ptr, &self.ptr, &err), &err)
+        for name, value in values.items():
+            if isinstance(value, str):
+                check(kfc_options_set_text(self.ptr, name.encode(), value.encode(errors="replace"), &err), &err)
+            else:
+                check(kfc_options_set(self.ptr, name.encode(), value, &err), &err)
+
+    def __dealloc__(self):
+        kfc_options_destroy(self.ptr)
+
+
+cdef class Wave:
+    """A contiguous, aligned 1-D buffer of float32 or int16 as a kfc_wave, valid for as long as this object lives."""
+
+    def __cinit__(self, samples):
+        PyObject_GetBuffer(samples, &self.view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+        if self.view.ndim != 1 or (strcmp(self.view.format, "f") and strcmp(self.view.format, "h")):
+            raise TypeError("the core takes a 1-D buffer of float32 or int16")
+        self.wave.samples = self.view.buf
+        self.wave.count = self.view.shape[0]
+        self.wave.type = KFC_FLOAT32 if self.view.itemsize == 4 else KFC_INT16
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)

@@ -1,0 +1,54 @@
+"""Callers' arrays, in the forms that the core takes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Waveform = NDArray[np.float32] | NDArray[np.int16]
+
+_NATIVE = (np.dtype(np.float32), np.dtype(np.int16))
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """A sequence, or anything with the array, buffer or DLPack protocol, without a copy where that is possible."""
+    if getattr(data, "requires_grad", False):
+        raise ValueError("the tensor requires gradients, which do not flow through this library; pass tensor.detach()")
+    if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
+        return np.from_dlpack(data)
+    return np.asarray(data)
+
+
+def as_waveform(samples: Any) -> Waveform:
+    """Mono audio as a contiguous 1-D array of float32 or int16. One that is so already is not copied."""
+    if type(samples) is np.ndarray and samples.ndim == 1 and samples.dtype in _NATIVE:
+        flags = samples.flags
+        if flags.c_contiguous and flags.aligned:
+            return samples
+    array = as_array(samples)
+    if array.ndim != 1:
+        if array.ndim != 2 or 1 not in array.shape:
+            raise ValueError(
+                f"audio must have one channel, but the array has shape {array.shape}; "
+                "pick a channel, average the channels, or give several recordings to batch()"
+            )
+        array = array.reshape(-1)
+    if array.dtype.kind == "i" and array.dtype.itemsize == 2:
+        return np.require(array, np.int16, ["C", "A"])
+    if array.dtype.kind != "f":
+        raise ValueError(
+            f"audio must be floats in [-1, 1] or int16, but the array is {array.dtype}, whose scale is not known; "
+            "convert it with astype(np.int16) if it is in the 16-bit range, or else divide it by its full scale"
+        )
+    with np.errstate(over="ignore"):  # the core reports the infinity
+        return np.require(array, np.float32, ["C", "A"])
+
+
+def as_features(features: Any, name: str = "features") -> Floats:
+    """A (frames, dim) matrix as contiguous float32. Whether it is finite is for the computation to check."""
+    array = as_array(features)
+    if array.ndim != 2 or array.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must be a 2-D array of real numbers, not {array.dtype} of shape {array.shape}")
+    with np.errstate(over="ignore"):
+        return np.require(array, np.float32, ["C", "A"])

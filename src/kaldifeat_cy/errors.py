@@ -1,0 +1,9 @@
+"""The two exceptions of our own. Other bad values raise ValueError, and files that cannot be opened OSError."""
+
+
+class OptionError(ValueError, TypeError):
+    """An option is unknown, has the wrong type or is out of range."""
+
+
+class FormatError(ValueError):
+    """A file or stream is malformed or truncated."""

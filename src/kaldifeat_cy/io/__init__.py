@@ -1,0 +1,1 @@
+"""Files: audio, Kaldi objects, tables and configs. Nothing here depends on a computer."""

@@ -1,0 +1,200 @@
+"""Options: one description for keyword arguments, config files, flags and help."""
+
+import functools
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ._core import base
+from .errors import OptionError
+from .io.config import Flag, StrPath, read_config
+
+Value = bool | int | float | str
+
+_BOOLEANS = {None: True, "true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+_KINDS = {bool: "true or false", int: "a whole decimal number", float: "a number", str: "text"}
+
+
+class Option(NamedTuple):
+    """One option; its type is that of its default. Most come from the C core, the rest are written out in Python."""
+
+    name: str
+    default: Value
+    help: str
+    minimum: float = -(2.0**31)
+    maximum: float = 2.0**31 - 1
+    choices: tuple[str, ...] = ()
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def check(self, value: Any) -> Value:
+        """`value` as this option's type, if it is legal."""
+        kind = type(self.default)
+        if kind is str:
+            value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            legal = isinstance(value, str) and "\0" not in value
+        elif kind is bool:
+            legal = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
+        else:
+            legal = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if legal and abs(value) > 1e300:  # an int this large has no float
+                value = math.inf if value > 0 else -math.inf
+            if legal and kind is int and not float(value).is_integer():
+                legal = False
+        if not legal:
+            raise OptionError(f"{self.name}={value!r:.80} has the wrong type; it takes {_KINDS[kind]}")
+        checked: Value = kind(value)
+        base.check_option(self.name, checked, self.minimum, self.maximum, self.choices)
+        return checked
+
+    def parse(self, text: str | None) -> Value:
+        """The value that `--name=text` means to Kaldi. None stands for a bare `--name`."""
+        kind = type(self.default)
+        if kind is bool and (word := text and text.lower()) in _BOOLEANS:
+            return _BOOLEANS[word]
+        if text is None:
+            raise OptionError(f"{self.flag} needs a value: write {self.flag}=VALUE")
+        if kind is str:
+            return self.check(text)
+        if kind is int and re.fullmatch(r"[+-]?[0-9]{1,30}", text):
+            return self.check(int(text))
+        if kind is float and re.fullmatch(r"(?i)[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|nan|inf)", text):
+            return self.check(float(text))
+        raise OptionError(f"{self.flag}={text[:80]} is not valid; it takes {_KINDS[kind]}")
+
+
+class Options(Mapping[str, Any]):
+    """The value of every option, read-only, by attribute or by key."""
+
+    __slots__ = ("_values",)
+    _values: dict[str, Any]
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        object.__setattr__(self, "_values", dict(values))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._values:
+            raise AttributeError(f"there is no option {name!r}")
+        return self._values[name]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"options are read-only; to change {name}, create a new object")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __dir__(self) -> list[str]:
+        return list(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Options, (self._values,)
+
+    def __repr__(self) -> str:
+        return f"Options({', '.join(f'{name}={value!r}' for name, value in self.items())})"
+
+
+class OptionSet:
+    """The options that one class, function or tool takes.
+
+    Each part is a table of the C core, an `Option` or another set. A later part overrides a name in an earlier one.
+    """
+
+    def __init__(self, owner: str, *parts: "base.OptionTable | Option | OptionSet") -> None:
+        self.owner = owner
+        self._parts = parts
+
+    @functools.cached_property
+    def rows(self) -> dict[str, Option]:
+        rows: dict[str, Option] = {}
+        for part in self._parts:
+            if isinstance(part, Option):
+                rows[part.name] = part
+            else:
+                rows |= part.rows if isinstance(part, OptionSet) else _rows_of(part)
+        return rows
+
+    def _row(self, name: str) -> Option:
+        if name in self.rows:
+            return self.rows[name]
+        import difflib
+
+        close = difflib.get_close_matches(name[:80], self.rows, 1)
+        hint = f"did you mean {close[0]}?" if close else f"it has: {', '.join(self.rows) or 'none'}"
+        flag = Option(name[:80], "", "").flag
+        raise OptionError(f"{self.owner} has no option {name[:80]} ({flag}); {hint}")
+
+    def resolve(self, given: Mapping[str, Any]) -> Options:
+        """Check keyword arguments, and fill in the defaults."""
+        defaults = {name: row.default for name, row in self.rows.items()}
+        return Options(defaults | {name: self._row(name).check(value) for name, value in given.items()})
+
+    def parse(self, flags: Iterable[Flag]) -> dict[str, Any]:
+        """Turn flags into keyword arguments. The last flag of a name wins."""
+        given = {}
+        for flag in flags:
+            try:
+                given[flag.name] = self._row(flag.name).parse(flag.text)
+            except OptionError as error:
+                raise OptionError(f"{flag.origin}: {error}" if flag.origin else str(error)) from None
+        return given
+
+    def pick(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `values` that belong to this set."""
+        return {name: value for name, value in values.items() if name in self.rows}
+
+
+@functools.cache
+def _rows_of(table: base.OptionTable) -> dict[str, Option]:
+    return {row[0]: Option(*row) for row in table.rows()}
+
+
+def native_options(table: base.OptionTable, options: Mapping[str, Any]) -> base.NativeOptions:
+    """Those of `options` that belong to `table`, in the form that the C core takes."""
+    rows = _rows_of(table)
+    changed = {name: value for name, value in options.items() if name in rows and value != rows[name].default}
+    return base.NativeOptions(table, changed)
+
+
+class Configurable:
+    """An object that is defined by its options."""
+
+    option_set: ClassVar[OptionSet]
+
+    def __init__(self, **options: Any) -> None:
+        self._options = self.option_set.resolve(options)
+
+    @classmethod
+    def from_config(cls, path: StrPath, **overrides: Any) -> Self:
+        """Create one from a Kaldi config file. Keyword arguments win over the file."""
+        return cls(**cls.option_set.parse(read_config(path)) | overrides)
+
+    @property
+    def options(self) -> Options:
+        """The value of every option."""
+        return self._options
+
+    def _arguments(self) -> dict[str, Any]:
+        """The keyword arguments that would create this object again."""
+        return {name: value for name, value in self._options.items() if value != self.option_set.rows[name].default}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._arguments()), ()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._arguments().items())})"

@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import support
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=support.LEVELS)
+def simd(request, monkeypatch):
+    """Run the test at each SIMD level that this build and CPU have. Create computers after asking for it."""
+    monkeypatch.setenv("KALDIFEAT_CY_SIMD", request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real speech, recipe configs and models."""
+    if not (folder := os.environ.get("KALDIFEAT_CY_TEST_DATA")):
+        pytest.skip("KALDIFEAT_CY_TEST_DATA is not set")
+    return Path(folder).resolve()
