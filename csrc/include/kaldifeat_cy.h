@@ -6,6 +6,7 @@
 
 #include "kaldifeat_cy/base.h"
 #include "kaldifeat_cy/options.h"
+#include "kaldifeat_cy/spectral.h"
 #include "kaldifeat_cy/stream.h"
 
 #endif

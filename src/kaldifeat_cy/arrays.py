@@ -1,5 +1,6 @@
 """Callers' arrays, in the forms that the core takes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -52,3 +53,17 @@ def as_features(features: Any, name: str = "features") -> Floats:
         raise ValueError(f"{name} must be a 2-D array of real numbers, not {array.dtype} of shape {array.shape}")
     with np.errstate(over="ignore"):
         return np.require(array, np.float32, ["C", "A"])
+
+
+def as_output(out: Any, shape: tuple[int, ...], inputs: Iterable[NDArray[Any]]) -> Floats:
+    """The caller's `out` if a result of this shape can be written straight to it, or for None a new array."""
+    if out is None:
+        return np.empty(shape, np.float32)
+    array = as_array(out)
+    if isinstance(out, list | tuple) or array.dtype != np.float32 or array.shape != shape:
+        raise ValueError(f"out must be a float32 array of shape {shape}, not {array.dtype} of shape {array.shape}")
+    if not (array.flags.c_contiguous and array.flags.aligned and array.flags.writeable):
+        raise ValueError("out must be C-contiguous, aligned and writeable")
+    if any(np.may_share_memory(array, other) for other in inputs):
+        raise ValueError("out overlaps the input; give it memory of its own")
+    return array

@@ -34,6 +34,9 @@ KFC_API kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err);
 KFC_API kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
                                          kfc_error *err);
 
+/* Give up the frames before `frame`, or all that are ready if it lies beyond them. */
+KFC_API void kfc_stream_forget(kfc_stream *stream, int64_t frame);
+
 /* Write as many of the new frames as fit in `capacity` floats, set `*count` to their number, and forget them.
  * A stream that is drained in this way stops allocating once it has seen its largest piece.
  * Returns KFC_OK, KFC_ERR_ARGUMENT (also if not even one frame fits) or KFC_ERR_MEMORY. */

@@ -39,3 +39,13 @@ cdef class NativeOptions:
 cdef class Wave:
     cdef Py_buffer view
     cdef kfc_wave wave
+
+
+cdef class Floats:
+    cdef Py_buffer view
+    cdef object array
+    cdef float *data
+    cdef size_t size
+
+    @staticmethod
+    cdef Floats allocate(tuple shape)

@@ -1,0 +1,82 @@
+#include "online/stream.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+
+void kfc_stream_destroy(kfc_stream *stream) {
+    if (!stream) return;
+    stream->ops->release(stream);
+    kfc_free(stream);
+}
+
+size_t kfc_stream_dim(const kfc_stream *stream) { return stream ? stream->dim : 0; }
+int64_t kfc_stream_num_frames_ready(const kfc_stream *stream) {
+    return stream ? stream->ops->num_frames_ready(stream) : 0;
+}
+int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream) { return stream ? stream->forgotten : 0; }
+bool kfc_stream_is_finished(const kfc_stream *stream) { return stream && stream->finished; }
+
+kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err) {
+    KFC_REQUIRE(stream);
+    if (stream->finished)
+        return kfc_fail(err, KFC_ERR_STATE, "audio arrived after input_finished; start a new stream for it");
+    if (sample_rate == 0) sample_rate = stream->sample_rate ? stream->sample_rate : stream->audio.sample_frequency;
+    if (stream->sample_rate && (float)sample_rate != (float)stream->sample_rate)
+        return kfc_fail(err, KFC_ERR_STATE, "the sample rate changed from %.9g to %.9g Hz; start a new stream for it",
+                        stream->sample_rate, sample_rate);
+    KFC_TRY(kfc_check_rate(&stream->audio, sample_rate, err));
+    KFC_TRY(kfc_check_samples(wave, kfc_audio_limit(&stream->audio), err));
+    if (wave.count == 0) return KFC_OK;
+    stream->sample_rate = sample_rate;
+    return stream->ops->accept(stream, wave, err);
+}
+
+kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err) {
+    KFC_REQUIRE(stream);
+    if (stream->finished) return KFC_OK;
+    stream->finished = true;
+    return stream->ops->finish(stream, err);
+}
+
+kfc_status kfc_check_frames(int64_t first, size_t count, int64_t forgotten, int64_t ready, kfc_error *err) {
+    if (count == 0) return KFC_OK;
+    if (first < 0) return kfc_fail(err, KFC_ERR_RANGE, "frame %" PRId64 " does not exist; frames count from 0", first);
+    if (first < forgotten)
+        return kfc_fail(err, KFC_ERR_RANGE,
+                        "frame %" PRId64 " was already dropped: read() has forgotten the frames before %" PRId64, first,
+                        forgotten);
+    if (first >= ready || count > (uint64_t)(ready - first))
+        return kfc_fail(err, KFC_ERR_RANGE, "frame %" PRId64 " is not ready; num_frames_ready is %" PRId64,
+                        KFC_MAX(first, ready), ready);
+    return KFC_OK;
+}
+
+kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
+                                 kfc_error *err) {
+    KFC_REQUIRE(stream);
+    KFC_TRY(kfc_check_frames(first, count, stream->forgotten, kfc_stream_num_frames_ready(stream), err));
+    KFC_TRY(kfc_check_output(out, capacity, count, stream->dim, err));
+    return count ? stream->ops->get_frames(stream, first, count, out, stream->dim, err) : KFC_OK;
+}
+
+void kfc_stream_forget(kfc_stream *stream, int64_t frame) {
+    int64_t ready = kfc_stream_num_frames_ready(stream);
+    frame = KFC_MIN(frame, ready);
+    if (!stream || frame <= stream->forgotten) return;
+    stream->forgotten = frame;
+    stream->ops->forget(stream, frame);
+}
+
+kfc_status kfc_stream_read(kfc_stream *stream, float *out, size_t capacity, size_t *count, kfc_error *err) {
+    KFC_REQUIRE(stream && count);
+    *count = 0;
+    KFC_TRY(kfc_check_output(out, capacity, 1, stream->dim, err));
+    size_t fresh = (size_t)(kfc_stream_num_frames_ready(stream) - stream->forgotten);
+    size_t taken = KFC_MIN(fresh, capacity / stream->dim);
+    KFC_TRY(kfc_stream_get_frames(stream, stream->forgotten, taken, out, capacity, err));
+    kfc_stream_forget(stream, stream->forgotten + (int64_t)taken);
+    *count = taken;
+    return KFC_OK;
+}

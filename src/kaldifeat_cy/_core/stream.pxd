@@ -1,0 +1,22 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from .base cimport kfc_error, kfc_status
+
+
+cdef extern from "kaldifeat_cy/stream.h" nogil:
+    ctypedef struct kfc_stream
+
+
+cdef class Frames:
+    cdef readonly Py_ssize_t dim
+    cdef int64_t count_ready(self) noexcept
+    cdef int fetch(self, int64_t first, size_t count, float *out) except -1
+
+
+cdef class Stream(Frames):
+    cdef kfc_stream *ptr
+    cdef object owner
+    cdef cython.pythread_type_lock lock
+    cdef void adopt(self, kfc_stream *stream, object owner) noexcept
+    cdef int fetch_locked(self, int64_t first, size_t count, float *out) except -1

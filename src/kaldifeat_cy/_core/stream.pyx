@@ -1,0 +1,139 @@
+"""Streams. These classes are public as they are: a Python wrapper would cost as much as a 10 ms piece does."""
+
+from cpython.exc cimport PyErr_CheckSignals
+
+from .base cimport Floats, Wave, check, kfc_wave
+
+import operator
+
+from kaldifeat_cy.arrays import as_waveform
+
+
+cdef extern from "kaldifeat_cy/stream.h" nogil:
+    void kfc_stream_destroy(kfc_stream *stream)
+    size_t kfc_stream_dim(const kfc_stream *stream)
+    int64_t kfc_stream_num_frames_ready(const kfc_stream *stream)
+    int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream)
+    bint kfc_stream_is_finished(const kfc_stream *stream)
+    kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err)
+    kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err)
+    kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
+                                     kfc_error *err)
+    void kfc_stream_forget(kfc_stream *stream, int64_t frame)
+
+
+cdef size_t FRAMES_BETWEEN_SIGNALS = 1024
+
+
+cdef class Frames:
+    """A growing sequence of feature frames. Subclasses set `dim` and provide `count_ready` and `fetch`."""
+
+    cdef int64_t count_ready(self) noexcept:
+        return 0
+
+    cdef int fetch(self, int64_t first, size_t count, float *out) except -1:
+        raise NotImplementedError
+
+    @property
+    def num_frames_ready(self):
+        """How many frames there are so far, counted from the start of the audio."""
+        return self.count_ready()
+
+    def get_frame(self, frame):
+        """One frame, of shape (dim,). Raises IndexError if it is not ready or `read` has dropped it."""
+        cdef Floats out = Floats.allocate((self.dim,))
+        self.fetch(operator.index(frame), 1, out.data)
+        return out.array
+
+    def get_frames(self, frames):
+        """The frames with these indices, such as a range, in shape (len(frames), dim)."""
+        cdef Floats out
+        if isinstance(frames, range) and frames.step == 1:
+            if frames and frames.stop > self.count_ready():  # fails, before room is made for an absurd range
+                self.get_frame(frames.stop - 1)
+            out = Floats.allocate((len(frames), self.dim))
+            if frames:
+                self.fetch(frames.start, len(frames), out.data)
+            return out.array
+        indices = [operator.index(frame) for frame in frames]
+        out = Floats.allocate((len(indices), self.dim))
+        cdef Py_ssize_t start = 0, end
+        for end in range(1, len(indices) + 1):  # a run of consecutive frames fills the lanes
+            if end == len(indices) or indices[end] != indices[end - 1] + 1:
+                self.fetch(indices[start], end - start, out.data + start * self.dim)
+                start = end
+        return out.array
+
+
+cdef class Stream(Frames):
+    """Audio in, a piece at a time; frames out. Create one with a computer's `stream()`. Threads may share it."""
+
+    cdef void adopt(self, kfc_stream *stream, object owner) noexcept:
+        """Take over `stream`, and keep alive the `owner` of the plan that it points to."""
+        self.ptr, self.owner, self.dim = stream, owner, kfc_stream_dim(stream)
+
+    def __dealloc__(self):
+        kfc_stream_destroy(self.ptr)
+
+    def __reduce__(self):
+        raise TypeError("a stream cannot be pickled or copied; pass its computer, and open a stream there")
+
+    cdef int64_t count_ready(self) noexcept:
+        with self.lock:
+            return kfc_stream_num_frames_ready(self.ptr)
+
+    cdef int fetch(self, int64_t first, size_t count, float *out) except -1:
+        with self.lock:
+            return self.fetch_locked(first, count, out)
+
+    cdef int fetch_locked(self, int64_t first, size_t count, float *out) except -1:
+        cdef kfc_error err
+        cdef kfc_status status
+        cdef size_t step
+        while count:
+            step = min(count, FRAMES_BETWEEN_SIGNALS)
+            with nogil:
+                status = kfc_stream_get_frames(self.ptr, first, step, out, step * self.dim, &err)
+            check(status, &err)
+            first, count, out = first + step, count - step, out + step * self.dim
+            if count:
+                PyErr_CheckSignals()
+        return 0
+
+    def accept_waveform(self, samples, sample_rate=None):
+        """Append mono audio of any length: floats in [-1, 1], or int16. A piece that is refused changes nothing."""
+        cdef Wave piece = Wave(as_waveform(samples))
+        cdef double rate = 0 if sample_rate is None else sample_rate
+        cdef kfc_error err
+        cdef kfc_status status
+        if rate == 0 and sample_rate is not None:
+            raise ValueError("sample_rate=0 is not a rate; leave it out for the configured one")
+        with self.lock:
+            with nogil:
+                status = kfc_stream_accept(self.ptr, piece.wave, rate, &err)
+        check(status, &err)
+
+    def input_finished(self):
+        """End the audio, which releases the last frames."""
+        cdef kfc_error err
+        cdef kfc_status status
+        with self.lock:
+            with nogil:
+                status = kfc_stream_finish(self.ptr, &err)
+        check(status, &err)
+
+    def is_last_frame(self, frame):
+        """Whether the audio has ended and this is its last frame."""
+        with self.lock:
+            return kfc_stream_is_finished(self.ptr) and 0 <= frame == kfc_stream_num_frames_ready(self.ptr) - 1
+
+    def read(self):
+        """The frames that are new since the last `read`, in shape (frames, dim). The stream then forgets them."""
+        cdef int64_t first, end
+        cdef Floats out
+        with self.lock:
+            first, end = kfc_stream_num_frames_forgotten(self.ptr), kfc_stream_num_frames_ready(self.ptr)
+            out = Floats.allocate((end - first, self.dim))
+            self.fetch_locked(first, end - first, out.data)
+            kfc_stream_forget(self.ptr, end)
+        return out.array
