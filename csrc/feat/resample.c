@@ -1,0 +1,246 @@
+/* Time is counted in ticks, of which a whole number lie between two inputs and between two outputs. */
+#include "feat/resample.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "base/status.h"
+#include "kernels/polyphase.h"
+
+#define PI 3.14159265358979323846
+#define MAX_WEIGHTS (1 << 24)
+#define BLOCK_SAMPLES 4096 /* converted and filtered at a time, within the first-level cache */
+
+struct kfc_resampler {
+    int64_t from_rate;
+    int64_t input_ticks, output_ticks;
+    int64_t reach; /* of the filter to each side, in ticks */
+    int64_t block; /* outputs computed at a time */
+    kfc_polyphase filter;
+    const kfc_polyphase_kernels *kernels;
+};
+
+typedef struct {
+    int32_t from_rate, to_rate, num_zeros;
+    float cutoff;
+} resampler_config;
+
+static const kfc_option_row resampler_rows[] = {
+    KFC_INT(resampler_config, from_rate, 16000, 1, 1e7, "Sample rate of the input, in Hz"),
+    KFC_INT(resampler_config, to_rate, 16000, 1, 1e7, "Sample rate of the output, in Hz"),
+    KFC_FLOAT(resampler_config, cutoff, 0, 0, 5e6,
+              "Edge of the low-pass filter, in Hz; 0 means 0.99 of the lower Nyquist frequency"),
+    KFC_INT(resampler_config, num_zeros, KFC_RESAMPLE_ZEROS, 1, 1000,
+            "Zero crossings on each side of the filter; more make its edge sharper"),
+    {0},
+};
+
+static const kfc_option_table resampler_table = {"resampler", sizeof(resampler_config), {{resampler_rows, 0}}};
+
+const kfc_option_table *kfc_resampler_options(void) { return &resampler_table; }
+
+static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a; }
+static int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b > 0); }
+
+/* a * numerator / denominator + ticks / denominator, rounded up, without forming the product. */
+static int64_t rescale(int64_t a, int64_t numerator, int64_t denominator, int64_t ticks) {
+    return a / denominator * numerator + divide_up(a % denominator * numerator + ticks, denominator);
+}
+
+/* An output draws on inputs [first_input, end_input). */
+static int64_t first_input(const kfc_resampler *resampler, int64_t output) {
+    return rescale(output, resampler->output_ticks, resampler->input_ticks, -resampler->reach);
+}
+
+static int64_t end_input(const kfc_resampler *resampler, int64_t output) {
+    return rescale(output, resampler->output_ticks, resampler->input_ticks, resampler->reach + 1);
+}
+
+int64_t kfc_resampled_count(const kfc_resampler *resampler, int64_t inputs, bool last) {
+    int64_t count = rescale(inputs, resampler->input_ticks, resampler->output_ticks, last ? 0 : -resampler->reach);
+    return KFC_MAX(count, 0);
+}
+
+float kfc_windowed_sinc(float time, float cutoff, int32_t num_zeros) {
+    if (time == 0) return 2 * cutoff;
+    if (fabsf(time) >= num_zeros / (2.0 * cutoff)) return 0;
+    double angle = 2 * PI * cutoff * time;
+    return (float)(sin(angle) / (PI * time)) * (float)(0.5 + 0.5 * cos(angle / num_zeros));
+}
+
+/* Choose the period and the span. Returns the number of weights. */
+static double lay_out(kfc_resampler *resampler) {
+    kfc_polyphase *filter = &resampler->filter;
+    int64_t lanes = (int64_t)resampler->kernels->lanes;
+    /* The weights repeat after input_ticks outputs. A short period is repeated until it fills whole groups. */
+    int64_t repeats = resampler->input_ticks < 8 * lanes ? lanes / gcd(resampler->input_ticks, lanes) : 1;
+    filter->inputs = (size_t)(repeats * resampler->output_ticks);
+    filter->outputs = (size_t)(repeats * resampler->input_ticks);
+    filter->groups = (size_t)divide_up((int64_t)filter->outputs, lanes);
+    filter->span =
+        (size_t)(((lanes - 1) * resampler->output_ticks + 2 * resampler->reach) / resampler->input_ticks + 1);
+
+    int64_t tile = KFC_POLYPHASE_TILE * (int64_t)filter->outputs;
+    int64_t block = KFC_MIN(kfc_resampled_count(resampler, BLOCK_SAMPLES, true), BLOCK_SAMPLES);
+    resampler->block = tile <= 4 * block ? divide_up(block, tile) * tile : KFC_MAX(block, 4 * lanes);
+    return (double)filter->groups * (double)filter->span * (double)lanes;
+}
+
+static void fill_weights(kfc_resampler *resampler, float cutoff, int32_t num_zeros) {
+    kfc_polyphase *filter = &resampler->filter;
+    size_t lanes = resampler->kernels->lanes;
+    double tick_rate = (double)(resampler->from_rate * resampler->input_ticks);
+    for (size_t group = 0; group < filter->groups; group++) {
+        int64_t output = (int64_t)kfc_group_start(filter, group, lanes), origin = first_input(resampler, output);
+        float *weights = filter->weights + group * filter->span * lanes;
+        filter->first_input[group] = (int32_t)origin;
+        for (size_t lane = 0; lane < lanes; lane++, output++)
+            for (int64_t i = first_input(resampler, output), end = end_input(resampler, output); i < end; i++) {
+                double time = (double)(i * resampler->input_ticks - output * resampler->output_ticks) / tick_rate;
+                weights[(size_t)(i - origin) * lanes + lane] =
+                    kfc_windowed_sinc((float)time, cutoff, num_zeros) / (float)resampler->from_rate;
+            }
+    }
+}
+
+kfc_status kfc_resampler_design(float from_rate, float to_rate, float cutoff, int32_t num_zeros,
+                                kfc_resampler **resampler, kfc_error *err) {
+    kfc_level level;
+    KFC_TRY(kfc_choose_level(&level, err));
+    int64_t from = (int64_t)from_rate, to = (int64_t)to_rate, common = gcd(from, to);
+    kfc_resampler design = {from, to / common, from / common, .kernels = kfc_polyphase_kernels_for(level)};
+    /* In single precision, as in Kaldi, whose streams then release each sample at the same moment as ours. */
+    float reach = (float)(num_zeros / (2.0 * cutoff)) * (float)(from * design.input_ticks);
+    /* A filter that passes everything is one weight of 1: the sinc is zero at every other sample. */
+    design.reach = from == to && 2 * cutoff == (float)from ? 0 : (int64_t)fminf(reach, 1e15f);
+    double weights = lay_out(&design);
+    if (weights > MAX_WEIGHTS)
+        return kfc_fail(err, KFC_ERR_OPTION,
+                        "resampling from %.9g Hz to %.9g Hz with a cutoff of %g Hz and a width of %d zeros needs %.3g "
+                        "weights, over the limit of %d; use rates with a larger common divisor, or a shorter filter",
+                        from_rate, to_rate, cutoff, (int)num_zeros, weights, MAX_WEIGHTS);
+    kfc_resampler *made = KFC_NEW(kfc_resampler, 1);
+    if (!made) return kfc_out_of_memory(err);
+    *made = design;
+    made->filter.first_input = KFC_NEW(int32_t, design.filter.groups);
+    made->filter.weights = KFC_NEW(float, (size_t)weights);
+    if (!made->filter.first_input || !made->filter.weights) {
+        kfc_resampler_destroy(made);
+        return kfc_out_of_memory(err);
+    }
+    fill_weights(made, cutoff, num_zeros);
+    *resampler = made;
+    return KFC_OK;
+}
+
+kfc_status kfc_resampler_create(const kfc_options *options, kfc_resampler **resampler, kfc_error *err) {
+    KFC_REQUIRE(resampler);
+    *resampler = NULL;
+    resampler_config config;
+    KFC_TRY(kfc_options_read(options, &resampler_table, &config, err));
+    float from = (float)config.from_rate, to = (float)config.to_rate, nyquist = fminf(from, to) / 2;
+    if (config.cutoff > nyquist)
+        return kfc_fail(err, KFC_ERR_OPTION, "cutoff=%g is above half of the lower rate; use at most %g", config.cutoff,
+                        nyquist);
+    if (config.cutoff == 0) config.cutoff = kfc_resample_cutoff(from, to, false);
+    return kfc_resampler_design(from, to, config.cutoff, config.num_zeros, resampler, err);
+}
+
+void kfc_resampler_destroy(kfc_resampler *resampler) {
+    if (!resampler) return;
+    kfc_free(resampler->filter.first_input);
+    kfc_free(resampler->filter.weights);
+    kfc_free(resampler);
+}
+
+kfc_audio_config kfc_resampler_audio(const kfc_resampler *resampler) {
+    return (kfc_audio_config){.sample_frequency = (float)resampler->from_rate, .waveform_scale = 1};
+}
+
+/* Extend the held inputs to `end`. `wave` starts at input number `origin`; there are zeros on both sides of it. */
+static bool hold_inputs(kfc_queue *inputs, kfc_wave wave, int64_t origin, int64_t end) {
+    if (end <= inputs->end) return true;
+    int64_t begin = inputs->end;
+    float *to = kfc_queue_push(inputs, (size_t)(end - begin));
+    if (!to) return false;
+    int64_t from = KFC_MIN(KFC_MAX(origin, begin), end);
+    int64_t until = KFC_MAX(KFC_MIN(origin + (int64_t)wave.count, end), from);
+    memset(to, 0, (size_t)(from - begin) * sizeof(float));
+    kfc_wave_to_floats(wave, (size_t)(from - origin), (size_t)(until - from), wave.type == KFC_INT16 ? 1.0f / 32768 : 1,
+                       to + (from - begin));
+    memset(to + (until - begin), 0, (size_t)(end - until) * sizeof(float));
+    return true;
+}
+
+/* Write outputs up to `end`. An output's group reads less than a span to either side of the output's first input. */
+static bool produce(kfc_resampling *state, kfc_wave wave, int64_t end, float *out) {
+    const kfc_resampler *resampler = state->resampler;
+    kfc_queue *inputs = &state->inputs;
+    int64_t span = (int64_t)resampler->filter.span;
+    if (!inputs->row_size) {
+        int64_t begin = first_input(resampler, state->produced) - span;
+        *inputs = (kfc_queue){.row_size = sizeof(float), .begin = begin, .end = begin, .base = begin};
+    }
+    bool held = true;
+    uint64_t mode = kfc_flush_denormals();
+    while (state->produced < end) {
+        int64_t stop = KFC_MIN((state->produced / resampler->block + 1) * resampler->block, end);
+        int64_t next = first_input(resampler, stop);
+        if (!(held = hold_inputs(inputs, wave, state->received, next + span))) break;
+        resampler->kernels->apply(&resampler->filter, kfc_queue_at(inputs, inputs->begin), inputs->begin,
+                                  state->produced, (size_t)(stop - state->produced), out);
+        out += stop - state->produced;
+        state->produced = stop;
+        kfc_queue_forget(inputs, KFC_MIN(next - span, state->received + (int64_t)wave.count));
+    }
+    kfc_restore_denormals(mode);
+    return held;
+}
+
+kfc_status kfc_resampling_feed(kfc_resampling *state, kfc_wave wave, bool last, float *out, kfc_error *err) {
+    int64_t received = state->received + (int64_t)wave.count;
+    if (!produce(state, wave, kfc_resampled_count(state->resampler, received, last), out) ||
+        !hold_inputs(&state->inputs, wave, state->received, received))
+        return kfc_out_of_memory(err);
+    state->inputs.end = state->received = received; /* without the zeros that stood in for later samples */
+    return KFC_OK;
+}
+
+kfc_status kfc_resample_range(const kfc_resampler *resampler, kfc_wave wave, int64_t first, size_t count, float *out,
+                              kfc_error *err) {
+    kfc_resampling state = {.resampler = resampler, .produced = first};
+    bool done = produce(&state, wave, first + (int64_t)count, out);
+    kfc_resampling_release(&state);
+    return done ? KFC_OK : kfc_out_of_memory(err);
+}
+
+size_t kfc_resampler_num_samples(const kfc_resampler *resampler, size_t num_samples) {
+    if (!resampler) return 0;
+    double estimate = (double)num_samples * (double)resampler->input_ticks / (double)resampler->output_ticks;
+    if (fmax(estimate, (double)num_samples) > (double)(PTRDIFF_MAX / 2)) return SIZE_MAX;
+    return (size_t)kfc_resampled_count(resampler, (int64_t)num_samples, true);
+}
+
+kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
+                        size_t capacity, kfc_error *err) {
+    KFC_REQUIRE(resampler);
+    KFC_TRY(kfc_check_wave(wave, err));
+    size_t total = kfc_resampler_num_samples(resampler, wave.count);
+    if (total == SIZE_MAX) return kfc_fail(err, KFC_ERR_ARGUMENT, "%zu samples are too many to resample", wave.count);
+    if (first > total || count > total - first)
+        return kfc_fail(err, KFC_ERR_RANGE, "%zu samples from number %zu pass the end, at %zu", count, first, total);
+    KFC_TRY(kfc_check_output(out, capacity, count, 1, err));
+    if (!count) return KFC_OK;
+
+    /* Zero weights spread a NaN too, so all that the kernel reads is checked. The message counts from the start. */
+    kfc_audio_config audio = kfc_resampler_audio(resampler);
+    float limit = kfc_audio_limit(&audio);
+    int64_t span = (int64_t)resampler->filter.span;
+    int64_t begin = KFC_MAX(first_input(resampler, (int64_t)first) - span, 0);
+    int64_t end = KFC_MIN(first_input(resampler, (int64_t)(first + count)) + span, (int64_t)wave.count);
+    if (wave.type == KFC_FLOAT32 && kfc_exceeds((const float *)wave.samples + begin, (size_t)(end - begin), limit))
+        return kfc_check_samples(wave, limit, err);
+    return kfc_resample_range(resampler, wave, (int64_t)first, count, out, err);
+}

@@ -1,0 +1,39 @@
+/* Kaldi's resampler: a sinc filter under a Hann window, with zeros beyond both ends of the audio.
+ *
+ * The output is float, in the [-1, 1] scale for either type of input. At one SIMD level a sample's value does not
+ * depend on the range asked for or on the pieces in which a stream received the audio. */
+#ifndef KALDIFEAT_CY_RESAMPLE_H
+#define KALDIFEAT_CY_RESAMPLE_H
+
+#include "options.h"
+#include "stream.h"
+
+KFC_BEGIN_DECLS
+
+/* from_rate, to_rate, cutoff and num_zeros. */
+KFC_API const kfc_option_table *kfc_resampler_options(void);
+
+/* The filter for one pair of rates. It never changes, so threads may share it. */
+typedef struct kfc_resampler kfc_resampler;
+
+/* The caller destroys the resampler. Returns KFC_OK, KFC_ERR_OPTION, KFC_ERR_ARGUMENT, KFC_ERR_CPU or KFC_ERR_MEMORY.
+ */
+KFC_API kfc_status kfc_resampler_create(const kfc_options *options, kfc_resampler **resampler, kfc_error *err);
+KFC_API void kfc_resampler_destroy(kfc_resampler *resampler);
+
+/* What a recording of `num_samples` becomes: num_samples * to_rate / from_rate, rounded up.
+ * 0 for NULL; SIZE_MAX if it is too large to count. */
+KFC_API size_t kfc_resampler_num_samples(const kfc_resampler *resampler, size_t num_samples);
+
+/* Write samples [first, first + count) of the resampled recording to `out`, which has room for `capacity` floats.
+ * `wave` is the whole recording; only the part that those samples draw on is read.
+ * Returns KFC_OK; KFC_ERR_RANGE if they pass the end; KFC_ERR_SAMPLE; KFC_ERR_ARGUMENT; or KFC_ERR_MEMORY. */
+KFC_API kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
+                                size_t capacity, kfc_error *err);
+
+/* A stream whose frames are single resampled samples. The resampler must outlive it.
+ * Returns KFC_OK, KFC_ERR_ARGUMENT or KFC_ERR_MEMORY. */
+KFC_API kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err);
+
+KFC_END_DECLS
+#endif

@@ -1,0 +1,73 @@
+"""The resampler."""
+
+from cpython.exc cimport PyErr_CheckSignals
+
+from .base cimport (
+    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table
+)
+from .stream cimport Stream, kfc_stream
+
+
+cdef extern from "kaldifeat_cy/resample.h" nogil:
+    ctypedef struct kfc_resampler
+
+    const kfc_option_table *kfc_resampler_options()
+    kfc_status kfc_resampler_create(const kfc_options *options, kfc_resampler **resampler, kfc_error *err)
+    void kfc_resampler_destroy(kfc_resampler *resampler)
+    size_t kfc_resampler_num_samples(const kfc_resampler *resampler, size_t num_samples)
+    kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
+                            size_t capacity, kfc_error *err)
+    kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err)
+
+
+OPTIONS = wrap_table(kfc_resampler_options())
+
+cdef size_t SAMPLES_BETWEEN_SIGNALS = 1 << 16
+
+
+cdef class SampleStream(Stream):
+    """Audio in, a piece at a time; resampled audio out. Its frames are single samples."""
+
+    def read(self):
+        """The samples that are new since the last `read`, as 1-D float32. The stream then forgets them."""
+        return Stream.read(self).reshape(-1)
+
+
+cdef class Filter:
+    cdef kfc_resampler *ptr
+
+    def __cinit__(self, NativeOptions options not None):
+        cdef kfc_error err
+        cdef kfc_status status
+        with nogil:
+            status = kfc_resampler_create(options.ptr, &self.ptr, &err)
+        check(status, &err)
+
+    def __dealloc__(self):
+        kfc_resampler_destroy(self.ptr)
+
+    def num_samples(self, size_t num_samples):
+        return kfc_resampler_num_samples(self.ptr, num_samples)
+
+    def fill(self, samples, size_t first, out):
+        """Fill `out` with the resampled samples from number `first` on."""
+        cdef Wave wave = Wave(samples)
+        cdef Floats floats = Floats(out)
+        cdef kfc_error err
+        cdef kfc_status status
+        cdef size_t done = 0, step
+        while done < floats.size:
+            step = min(floats.size - done, SAMPLES_BETWEEN_SIGNALS)
+            with nogil:
+                status = kfc_resample(self.ptr, wave.wave, first + done, step, floats.data + done, step, &err)
+            check(status, &err)
+            PyErr_CheckSignals()
+            done += step
+
+    def stream(self):
+        cdef SampleStream stream = SampleStream.__new__(SampleStream)
+        cdef kfc_stream *native
+        cdef kfc_error err
+        check(kfc_resampler_stream(self.ptr, &native, &err), &err)
+        stream.adopt(native, self)
+        return stream

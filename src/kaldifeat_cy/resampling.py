@@ -1,0 +1,64 @@
+"""Kaldi's resampler."""
+
+import functools
+from typing import Any
+
+from ._core import resample as core
+from ._core.base import simd_level
+from .arrays import Floats, as_output, as_waveform
+from .options import Configurable, OptionSet, native_options
+from .threads import check_threads, run_tasks
+
+_SAMPLES_PER_TASK = 1 << 18
+
+
+class Resampler(Configurable):
+    """Changes the sample rate with Kaldi's windowed-sinc filter. It never changes, so threads may share it.
+
+    Args:
+        from_rate, to_rate: Whole numbers of Hz.
+        cutoff: The edge of the low-pass filter in Hz. The default, 0, means 0.99 of the lower Nyquist frequency, or
+            no filter between equal rates.
+        num_zeros: Zero crossings on each side of the filter, 6 by default.
+    """
+
+    option_set = OptionSet("Resampler", core.OPTIONS)
+
+    def __init__(self, from_rate: float = 16000, to_rate: float = 16000, **options: Any) -> None:
+        super().__init__(from_rate=from_rate, to_rate=to_rate, **options)
+        self._filter = core.Filter(native_options(core.OPTIONS, self.options))
+
+    def num_samples(self, num_samples: int) -> int:
+        """The length that a recording of so many samples has afterwards."""
+        return self._filter.num_samples(num_samples)
+
+    def __call__(self, samples: Any, *, out: Any = None, threads: int = 1) -> Floats:
+        """Resample mono audio. The result is float32 in the scale of float input; int16 becomes [-1, 1]."""
+        wave = as_waveform(samples)
+        result = as_output(out, (self.num_samples(len(wave)),), [wave])
+        starts = range(0, len(result), _SAMPLES_PER_TASK)
+
+        def fill(index: int) -> None:
+            start = starts[index]
+            self._filter.fill(wave, start, result[start : start + _SAMPLES_PER_TASK])
+
+        run_tasks(fill, len(starts), check_threads(threads))
+        return result
+
+    def stream(self) -> core.SampleStream:
+        """A stream that takes one recording in pieces of any size. Its `read()` gives the new samples."""
+        return self._filter.stream()
+
+
+@functools.lru_cache(maxsize=4)
+def _shared_resampler(from_rate: float, to_rate: float, level: str) -> Resampler:
+    """Designing a filter costs as much as using it on several seconds of audio. Its layout depends on `level`."""
+    return Resampler(from_rate, to_rate)
+
+
+def resample(samples: Any, from_rate: float, to_rate: float, *, threads: int = 1) -> Floats:
+    """Mono audio at another rate, as Kaldi's `--allow-downsample` and `--allow-upsample` make it.
+
+    The result is float32 in the scale of float input; int16 becomes [-1, 1]. `Resampler` has options and streams.
+    """
+    return _shared_resampler(from_rate, to_rate, simd_level())(samples, threads=threads)

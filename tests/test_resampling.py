@@ -1,0 +1,136 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kaldifeat_cy as kf
+from support import tone
+
+RATES = [(44100, 16000), (48000, 16000), (22050, 16000), (8000, 16000), (16000, 44100), (16001, 16000), (100, 7)]
+
+
+def reference(samples, from_rate, to_rate, cutoff=0, num_zeros=6):
+    """The definition, in float64."""
+    cutoff = cutoff or 0.99 * min(from_rate, to_rate) / 2
+    width = num_zeros / (2 * cutoff)
+    times = np.arange(-(-len(samples) * to_rate // from_rate))[:, None] / to_rate
+    index = np.ceil((times - width) * from_rate).astype(int) + np.arange(int(2 * width * from_rate) + 2)
+    delta = index / from_rate - times
+    weights = np.sinc(2 * cutoff * delta) * np.cos(np.pi / 2 * np.clip(delta / width, -1, 1)) ** 2
+    padded = np.append(samples, 0.0)[np.where((index >= 0) & (index < len(samples)), index, -1)]
+    return (weights * padded).sum(axis=1) * 2 * cutoff / from_rate
+
+
+def streamed(resampler, pieces):
+    stream, parts = resampler.stream(), []
+    for piece in pieces:
+        stream.accept_waveform(piece)
+        parts.append(stream.read())
+    stream.input_finished()
+    return np.concatenate([*parts, stream.read()])
+
+
+@pytest.mark.parametrize(("from_rate", "to_rate"), [*RATES, (192001, 16000)])
+def test_resampling_follows_the_definition(simd, from_rate, to_rate):
+    samples = tone(1.1, from_rate)
+    expected = reference(samples / 32768, from_rate, to_rate)
+    result = kf.resample(samples, from_rate, to_rate)
+    assert result.dtype == np.float32
+    np.testing.assert_allclose(result, expected, atol=1e-6, rtol=0)
+
+
+@given(
+    rates=st.tuples(st.integers(1, 300), st.integers(1, 300)),
+    share=st.floats(0.1, 0.99),
+    num_zeros=st.integers(1, 9),
+    length=st.integers(0, 700),
+    cuts=st.lists(st.integers(0, 700), max_size=8),
+)
+def test_any_filter_follows_the_definition_whole_and_in_pieces(rates, share, num_zeros, length, cuts):
+    options = {"cutoff": float(np.float32(share * min(rates) / 2)), "num_zeros": num_zeros}
+    samples = tone(length / 16000)
+    resampler = kf.Resampler(*rates, **options)
+    result = resampler(samples)
+    np.testing.assert_allclose(result, reference(samples / 32768, *rates, **options), atol=1e-6, rtol=0)
+    np.testing.assert_array_equal(streamed(resampler, np.split(samples, sorted(cuts))), result, strict=True)
+
+
+@pytest.mark.parametrize(("from_rate", "to_rate"), RATES)
+@pytest.mark.parametrize("size", [1, 160, 441, 9999])
+def test_a_stream_gives_the_same_bits_for_any_piece_size(simd, from_rate, to_rate, size):
+    samples = tone(2.0 if size > 1 else 0.05)
+    resampler = kf.Resampler(from_rate, to_rate)
+    pieces = np.split(samples, range(size, len(samples), size))
+    assert streamed(resampler, pieces).tobytes() == resampler(samples).tobytes()
+
+
+def test_int16_and_floats_are_the_same_signal_even_within_one_stream():
+    samples = tone()
+    floats = samples / np.float32(32768)
+    resampler = kf.Resampler(16000, 11025)
+    np.testing.assert_array_equal(resampler(floats), resampler(samples))
+    np.testing.assert_array_equal(streamed(resampler, [samples[:999], floats[999:]]), resampler(samples))
+
+
+def test_floats_keep_their_scale_whatever_it_is():
+    samples = tone()
+    np.testing.assert_array_equal(
+        kf.resample(samples.astype(np.float32), 16000, 8000), kf.resample(samples, 16000, 8000) * 32768
+    )
+
+
+def test_equal_rates_change_nothing():
+    np.testing.assert_array_equal(kf.resample(tone(), 16000, 16000), tone() / 32768)
+
+
+def test_threads_out_and_pickling_give_the_same_bits():
+    samples = tone(20)
+    resampler = kf.Resampler(16000, 44100, num_zeros=4)
+    out = np.empty(resampler.num_samples(len(samples)), np.float32)
+    assert pickle.loads(pickle.dumps(resampler))(samples, out=out, threads=3) is out
+    np.testing.assert_array_equal(out, streamed(resampler, [samples]))
+
+
+def test_lengths_are_counted_in_64_bits():
+    assert kf.Resampler(44101, 16000).num_samples(10**15) == -(-(10**15) * 16000 // 44101)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("place", [0, 400_000, 799_999])
+def test_a_sample_that_is_not_finite_is_named(value, place):
+    samples = np.zeros(800_000, np.float32)
+    samples[place] = value
+    with pytest.raises(ValueError, match=f"sample {place} is"):
+        kf.resample(samples, 48000, 8000)
+
+
+def test_a_refused_piece_leaves_the_stream_usable():
+    samples, resampler = tone(), kf.Resampler(16000, 8000)
+    stream = resampler.stream()
+    stream.accept_waveform(samples[:500])
+    with pytest.raises(ValueError, match="NaN"):
+        stream.accept_waveform([0.0, np.nan])
+    with pytest.raises(ValueError, match="44100"):
+        stream.accept_waveform(samples, sample_rate=44100)
+    stream.accept_waveform(samples[500:])
+    stream.input_finished()
+    np.testing.assert_array_equal(stream.read(), resampler(samples))
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"from_rate": 0}, "from_rate"),
+        ({"to_rate": float("nan")}, "to_rate"),
+        ({"from_rate": 22050.5}, "from_rate"),
+        ({"to_rate": 8000, "cutoff": 4001}, "cutoff"),
+        ({"cutoff": 1e-30}, "cutoff"),
+        ({"num_zeros": 0}, "num_zeros"),
+        ({"from_rate": 9999991}, "common divisor"),
+    ],
+)
+def test_bad_options_are_named(options, named):
+    with pytest.raises(kf.OptionError, match=named):
+        kf.Resampler(**options)
