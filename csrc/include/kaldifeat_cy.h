@@ -6,6 +6,7 @@
 
 #include "kaldifeat_cy/base.h"
 #include "kaldifeat_cy/options.h"
+#include "kaldifeat_cy/postprocess.h"
 #include "kaldifeat_cy/pitch.h"
 #include "kaldifeat_cy/resample.h"
 #include "kaldifeat_cy/spectral.h"

@@ -1,0 +1,26 @@
+/* Linear maps of features: filters along time, and matrices across columns. */
+#ifndef KFC_KERNELS_LINEAR_H
+#define KFC_KERNELS_LINEAR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/level.h"
+
+/* The filter works in steps of this many floats at most. */
+#define KFC_FILTER_STEP (4 * KFC_MAX_LANES)
+
+typedef struct {
+    /* out[i] = sum over j of taps[j] * in[i + j * stride], for i < size. Both arrays have KFC_FILTER_STEP floats of
+     * slack after what this needs. */
+    void (*filter)(const float *in, size_t size, size_t stride, const float *taps, size_t num_taps, float *out);
+
+    /* out = in * weights + offset, for `count` rows of `dim` columns in and `width` out. `weights` has dim + 1 rows,
+     * the offset last, each `stride` long: `width` rounded up to KFC_MAX_LANES. */
+    void (*multiply)(const float *in, size_t count, size_t dim, const float *weights, size_t stride, size_t width,
+                     float *out);
+} kfc_linear_kernels;
+
+KFC_DECLARE_KERNELS(kfc_linear_kernels)
+
+#endif

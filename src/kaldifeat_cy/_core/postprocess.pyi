@@ -1,0 +1,26 @@
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+from .base import NativeOptions, OptionTable
+
+CMVN_OPTIONS: OptionTable
+SLIDING_CMVN_OPTIONS: OptionTable
+DELTA_OPTIONS: OptionTable
+SPLICE_OPTIONS: OptionTable
+VAD_OPTIONS: OptionTable
+
+def accumulate(
+    features: Floats, weights: Floats | None, first: int, count: int, stats: NDArray[np.float64]
+) -> None: ...
+def skip_columns(stats: NDArray[np.float64], columns: Iterable[int]) -> None: ...
+def apply_cmvn(
+    options: NativeOptions, stats: NDArray[np.float64], features: Floats, first: int, out: Floats
+) -> int: ...
+def apply_sliding(options: NativeOptions, features: Floats, first: int, out: Floats) -> int: ...
+def add_deltas(options: NativeOptions, features: Floats, first: int, out: Floats) -> None: ...
+def splice(options: NativeOptions, features: Floats, first: int, out: Floats) -> None: ...
+def transform(matrix: Floats, features: Floats, first: int, out: Floats) -> None: ...
+def compute_vad(options: NativeOptions, features: Floats, out: Floats) -> None: ...

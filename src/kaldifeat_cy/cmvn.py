@@ -1,0 +1,130 @@
+"""Cepstral mean and variance normalisation: by statistics, and in a sliding window."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import postprocess as core
+from .arrays import Floats, as_array, as_features, as_output
+from .errors import OptionError
+from .options import Configurable, Option, OptionSet, native_options
+from .rows import pieces, rows_per_piece
+
+Stats = NDArray[np.float64]
+
+
+def _as_stats(stats: Any, dim: int) -> Stats:
+    array = as_array(stats)
+    if array.dtype.kind not in "fiu" or array.shape not in ((2, dim + 1), (1, dim + 1)):
+        raise ValueError(
+            f"features of dimension {dim} need CMVN statistics of shape (2, {dim + 1}), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return np.array(array, np.float64, order="C")
+
+
+def _as_weights(weights: Any) -> Floats:
+    array = as_array(weights)
+    if array.ndim != 1 or array.dtype.kind not in "fiub":
+        raise ValueError(f"weights must be a 1-D array of real numbers, not {array.dtype} of shape {array.shape}")
+    with np.errstate(over="ignore"):  # the core reports the infinity
+        return np.require(array, np.float32, ["C", "A"])
+
+
+def compute_cmvn_stats(features: Any, weights: Any = None) -> Stats:
+    """Kaldi's CMVN statistics of a (frames, dim) matrix, with an optional weight for each frame.
+
+    The result is (2, dim + 1) float64: sums and then the count in row 0, sums of squares in row 1. Those of a speaker
+    or a corpus are the sum of those of its utterances:
+
+        stats = sum(compute_cmvn_stats(features) for features in utterances)
+    """
+    features = as_features(features)
+    weights = None if weights is None else _as_weights(weights)
+    frames, dim = features.shape
+    stats = np.zeros((2, dim + 1))
+    step = rows_per_piece(dim)
+    for first in range(0, frames or 1, step):
+        core.accumulate(features, weights, first, min(step, frames - first), stats)
+    return stats
+
+
+class Cmvn(Configurable):
+    """`apply_cmvn` with its options checked once, for many utterances."""
+
+    option_set = OptionSet(
+        "apply_cmvn", core.CMVN_OPTIONS, Option("skip_dims", "", "Columns to leave as they are, such as 13:14:15")
+    )
+
+    def __init__(self, *, skip_dims: str | Iterable[int] = "", **options: Any) -> None:
+        if isinstance(skip_dims, Iterable) and not isinstance(skip_dims, str):
+            skip_dims = ":".join(map(str, skip_dims))
+        super().__init__(skip_dims=skip_dims, **options)
+        columns = self.options.skip_dims.split(":") if skip_dims else []
+        if not all(re.fullmatch(r"\s*\+?[0-9]{1,9}\s*", column) for column in columns):
+            raise OptionError(f"skip_dims={skip_dims!r:.80} is not valid; list columns from 0 up, such as 13:14:15")
+        self._skipped = [int(column) for column in columns]
+        self._native = native_options(core.CMVN_OPTIONS, self.options)
+        nothing = np.empty((0, 0), np.float32)
+        core.apply_cmvn(self._native, np.empty((0, 0)), nothing, 0, nothing)  # refuses options that do not go together
+
+    def __call__(self, features: Any, stats: Any = None, *, out: Any = None) -> Floats:
+        features = as_features(features)
+        dim = features.shape[1]
+        stats = compute_cmvn_stats(features) if stats is None else _as_stats(stats, dim)
+        if self._skipped:
+            core.skip_columns(stats, self._skipped)
+        result = as_output(out, features.shape, [features])
+        for first, rows in pieces(result, rows_per_piece(dim)):
+            num_constant = core.apply_cmvn(self._native, stats, features, first, rows)
+        if num_constant:
+            warnings.warn(f"{num_constant} of {dim} columns have no variance, and are left constant", stacklevel=2)
+        return result
+
+
+def apply_cmvn(features: Any, stats: Any = None, *, out: Any = None, **options: Any) -> Floats:
+    """Normalise a (frames, dim) matrix by `stats` from `compute_cmvn_stats` or Kaldi; by its own if there are none.
+
+    Options: `norm_means=True`, `norm_vars=False`, `reverse=False`, and `skip_dims` as a list of columns or as Kaldi's
+    "13:14:15". With `norm_vars`, a column that has no variance becomes 0, with a warning.
+    """
+    return Cmvn(**options)(features, stats, out=out)
+
+
+class SlidingCmvn(Configurable):
+    """`apply_cmvn_sliding` with its options checked once, for many utterances."""
+
+    option_set = OptionSet(
+        "apply_cmvn_sliding",
+        core.SLIDING_CMVN_OPTIONS,
+        Option("max_warnings", 5, "0 silences the warning about floored variances; there is one an utterance at most"),
+    )
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._native = native_options(core.SLIDING_CMVN_OPTIONS, self.options)
+        self._window: int = max(self.options["cmn_window"], self.options["min_cmn_window"])
+
+    def __call__(self, features: Any, *, out: Any = None) -> Floats:
+        features = as_features(features)
+        result = as_output(out, features.shape, [features])
+        num_floored = 0
+        # Each piece sums its first window, which costs about an eighth of sliding as far.
+        for first, rows in pieces(result, max(rows_per_piece(features.shape[1]), self._window // 8)):
+            num_floored += core.apply_sliding(self._native, features, first, rows)
+        if num_floored and self.options["max_warnings"]:
+            warnings.warn(f"{num_floored} values lie in windows without variance; it was set to 1e-10", stacklevel=2)
+        return result
+
+
+def apply_cmvn_sliding(features: Any, *, out: Any = None, **options: Any) -> Floats:
+    """Normalise each frame of a (frames, dim) matrix by a window of frames before or around it.
+
+    Options: `cmn_window=600`, `min_cmn_window=100`, `center=False`, `norm_vars=False`, `max_warnings=5`.
+    Kaldi's x-vector recipes use `cmn_window=300, center=True`.
+    """
+    return SlidingCmvn(**options)(features, out=out)
