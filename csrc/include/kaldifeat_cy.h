@@ -5,6 +5,7 @@
 #define KALDIFEAT_CY_H
 
 #include "kaldifeat_cy/base.h"
+#include "kaldifeat_cy/codec.h"
 #include "kaldifeat_cy/options.h"
 #include "kaldifeat_cy/postprocess.h"
 #include "kaldifeat_cy/pitch.h"

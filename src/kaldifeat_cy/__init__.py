@@ -18,7 +18,7 @@ _EXPORTS = {
     "xvector": ["BatchedXvectorComputer"],
     "presets": ["preset"],
     "io.audio": ["read_audio"],
-    "io.tables": ["RandomAccessTable", "TableWriter", "read_table"],
+    "io.tables": ["RandomAccessTable", "TableWriter", "read_object", "read_table", "write_object"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(name for name in _MODULES if not name.startswith("_"))

@@ -1,0 +1,214 @@
+/* Numbers as text. Ordinary values take one exact operation in double; the C library settles the rare others, through
+ * strings that have no decimal point for a locale to change. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "kaldifeat_cy/codec.h"
+
+#define DIGITS 7
+#define EXACT_POWERS 22 /* the powers of ten that a double holds exactly */
+#define LONGEST_NUMBER 400
+
+static const double powers[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                                1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static double times_power(double x, int exponent) {
+    return exponent < 0 ? x / powers[-exponent] : x * powers[exponent];
+}
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* The 7 leading digits of a positive finite x, as an integer, and the decimal exponent of the first. */
+static uint32_t leading_digits(double x, int *exponent) {
+    if (x >= 1e-15 && x < 1e22) {
+        uint64_t bits;
+        memcpy(&bits, &x, sizeof bits);
+        int guess = (((int)(bits >> 52) - 1023) * 1233) >> 12; /* log10(2) = 1233 / 4096: right, or one too low */
+        *exponent = guess + (times_power(x, DIGITS - 1 - guess) >= 1e7);
+        double scaled = times_power(x, DIGITS - 1 - *exponent);
+        uint32_t digits = (uint32_t)(scaled + 0.5);
+        if (fabs(scaled - digits) < 0.499999 && digits < 10000000) return digits;
+    }
+    char text[32], *next = text;
+    snprintf(text, sizeof text, "%.*e", DIGITS - 1, x);
+    uint32_t digits = 0;
+    for (; *next != 'e'; next++)
+        if (is_digit(*next)) digits = 10 * digits + (uint32_t)(*next - '0');
+    *exponent = atoi(next + 1);
+    return digits;
+}
+
+/* The digits of a 7-digit number, one in each byte, the first lowest: halves, quarters and eighths are split at once.
+ */
+static uint64_t spread_digits(uint32_t number) {
+    uint64_t halves = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = (halves * 10486 >> 20) & 0x7F0000007F;
+    uint64_t quarters = hundreds | (halves - 100 * hundreds) << 16;
+    uint64_t tens = (quarters * 103 >> 10) & 0x000F000F000F000F;
+    return (tens | (quarters - 10 * tens) << 8) >> 8;
+}
+
+static char *append(char *out, const char *word) { return (char *)memcpy(out, word, strlen(word)) + strlen(word); }
+
+/* Stores are 8 bytes wide, and may pass the end that is returned. */
+static char *format_number(double x, char *out) {
+    *out = '-';
+    out += signbit(x) != 0;
+    if (x == 0 || !isfinite(x)) return append(out, x == 0 ? "0" : isnan(x) ? "nan" : "inf");
+    int exponent;
+    uint64_t digits = spread_digits(leading_digits(fabs(x), &exponent));
+    int significant = 8 - __builtin_clzll(digits) / 8;
+    digits += 0x3030303030303030;
+    bool scientific = exponent < -4 || exponent >= DIGITS;
+    if (exponent < 0 && !scientific) {
+        memcpy(out, "0.000000", 8);
+        memcpy(out + 1 - exponent, &digits, 8);
+        return out + 1 - exponent + significant;
+    }
+    int whole = scientific ? 1 : exponent + 1;
+    uint64_t fraction = digits >> 8 * whole;
+    memcpy(out, &digits, 8);
+    out[whole] = '.';
+    memcpy(out + whole + 1, &fraction, 8);
+    out += significant > whole ? significant + 1 : whole;
+    return scientific ? out + snprintf(out, 8, "e%+03d", exponent % 1000) : out;
+}
+
+kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count, size_t cols, char *text,
+                           size_t capacity, size_t *size, kfc_error *err) {
+    KFC_REQUIRE(size && (type == KFC_REAL32 || type == KFC_REAL64));
+    *size = 0;
+    if (!count) return KFC_OK;
+    KFC_REQUIRE(values && text && count <= capacity / KFC_TEXT_MAX_WIDTH);
+    char *out = text;
+    for (size_t i = 0, next_row = cols ? 0 : count; i < count; i++) {
+        if (i == next_row) {
+            out = append(out, "\n  ");
+            next_row += cols;
+        }
+        out = format_number(type == KFC_REAL32 ? ((const float *)values)[i] : ((const double *)values)[i], out);
+        *out++ = ' ';
+    }
+    *size = (size_t)(out - text);
+    return KFC_OK;
+}
+
+static bool is_separator(char c) { return (c == ' ') | (c == ';') | ((uint8_t)(c - '\t') <= '\r' - '\t'); }
+
+size_t kfc_text_count(const char *text, size_t size) {
+    if (!text || !size) return 0;
+    size_t count = !is_separator(text[0]);
+    for (size_t start = 1; start < size; start += 240) { /* so that one-byte counters do */
+        uint8_t words = 0;
+        for (size_t i = start; i < KFC_MIN(start + 240, size); i++)
+            words += is_separator(text[i - 1]) & !is_separator(text[i]);
+        count += words;
+    }
+    return count;
+}
+
+/* Step over `word` in either case, if it comes next. */
+static bool skip_word(const char **next, const char *end, const char *word) {
+    const char *at = *next;
+    for (; *word; word++, at++)
+        if (at == end || (*at | 0x20) != *word) return false;
+    *next = at;
+    return true;
+}
+
+static bool skip_sign(const char **next, const char *end) {
+    bool negative = *next < end && **next == '-';
+    *next += negative | (*next < end && **next == '+');
+    return negative;
+}
+
+static int skip_digits(const char **next, const char *end, uint64_t *number) {
+    const char *start = *next, *at = start;
+    for (; at < end && is_digit(*at); at++) *number = 10 * *number + (uint64_t)(*at - '0');
+    *next = at;
+    return (int)KFC_MIN(at - start, LONGEST_NUMBER);
+}
+
+/* The digits from `start` to `end`, without their point, times a power of ten. */
+static double convert_slowly(const char *start, const char *end, int exponent, kfc_real_type type) {
+    char text[LONGEST_NUMBER + 16], *out = text;
+    for (; start < end; start++)
+        if (*start != '.') *out++ = *start;
+    snprintf(out, 16, "e%d", exponent);
+    return type == KFC_REAL32 ? strtof(text, NULL) : strtod(text, NULL);
+}
+
+/* Rounding twice goes wrong only if the double lies halfway between two floats. */
+static bool is_halfway(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return (bits & 0x1FFFFFFF) == 0x10000000;
+}
+
+/* Read a number that has no sign, and return its end, or NULL. */
+static const char *parse_magnitude(const char *start, const char *end, kfc_real_type type, double *value) {
+    const char *next = start;
+    uint64_t mantissa = 0, written = 0;
+    int digits = skip_digits(&next, end, &mantissa), exponent = 0;
+    if (next < end && *next == '.') {
+        next++;
+        exponent = -skip_digits(&next, end, &mantissa);
+        digits -= exponent;
+    }
+    if (!digits) {
+        next = start;
+        *value = skip_word(&next, end, "nan") ? NAN : INFINITY;
+        return next > start || skip_word(&next, end, "infinity") || skip_word(&next, end, "inf") ? next : NULL;
+    }
+    if (digits >= LONGEST_NUMBER) return NULL;
+    const char *digits_end = next;
+    if (skip_word(&next, end, "e")) {
+        bool negative = skip_sign(&next, end);
+        int length = skip_digits(&next, end, &written);
+        if (length < 1 || length > 6) return NULL;
+        exponent += negative ? -(int)written : (int)written;
+    }
+    if (digits <= 15 && abs(exponent) <= EXACT_POWERS) {
+        *value = times_power((double)(int64_t)mantissa, exponent);
+        if (!is_halfway(*value)) return next;
+    }
+    *value = convert_slowly(start, digits_end, exponent, type);
+    return isinf(*value) ? NULL : next;
+}
+
+static kfc_status not_a_number(const char *word, const char *end, size_t row, kfc_error *err) {
+    char shown[41] = {0};
+    for (size_t i = 0; i < sizeof shown - 1 && word + i < end && !is_separator(word[i]); i++)
+        shown[i] = word[i] > ' ' && word[i] <= '~' ? word[i] : '?';
+    return kfc_fail(err, KFC_ERR_FORMAT, "'%s' in row %zu is not a number, or is out of range", shown, row);
+}
+
+kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
+                          size_t *rows, size_t *cols, kfc_error *err) {
+    KFC_REQUIRE(rows && cols && (text || !size) && (values || !capacity) && (type == KFC_REAL32 || type == KFC_REAL64));
+    *rows = *cols = 0;
+    if (!size) return KFC_OK;
+    size_t count = 0, row_start = 0;
+    for (const char *next = text, *end = text + size;; next++) {
+        if (next < end && !is_separator(*next)) {
+            const char *word = next;
+            double value, sign = 1 - 2 * skip_sign(&next, end);
+            next = parse_magnitude(next, end, type, &value);
+            if (!next || (next < end && !is_separator(*next))) return not_a_number(word, end, *rows + 1, err);
+            KFC_REQUIRE(count < capacity);
+            if (type == KFC_REAL32)
+                ((float *)values)[count++] = (float)copysign(value, sign);
+            else
+                ((double *)values)[count++] = copysign(value, sign);
+        }
+        if ((next == end || *next == '\n' || *next == '\r' || *next == ';') && count > row_start) {
+            *cols = !*rows || *cols == count - row_start ? count - row_start : 0;
+            ++*rows;
+            row_start = count;
+        }
+        if (next == end) return KFC_OK;
+    }
+}

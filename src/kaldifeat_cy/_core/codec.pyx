@@ -1,0 +1,121 @@
+"""Compressed and text matrices. Arrays must be contiguous."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
+from libc.stdint cimport int32_t, uint8_t
+
+from kaldifeat_cy._core.base cimport check, kfc_error, kfc_status
+
+
+cdef extern from "kaldifeat_cy/codec.h" nogil:
+    ctypedef enum kfc_compressed_format:
+        pass
+    ctypedef enum kfc_real_type:
+        pass
+    ctypedef struct kfc_compressed_header:
+        kfc_compressed_format format
+        float min, range
+        int32_t rows, cols
+    enum: KFC_TEXT_MAX_WIDTH
+
+    kfc_status kfc_compressed_choose(const float *matrix, size_t rows, size_t cols, int method,
+                                     kfc_compressed_header *header, kfc_error *err)
+    kfc_status kfc_compressed_size(const kfc_compressed_header *header, size_t *size, kfc_error *err)
+    kfc_status kfc_compress(const kfc_compressed_header *header, const float *matrix, uint8_t *payload,
+                            size_t capacity, kfc_error *err)
+    kfc_status kfc_decompress(const kfc_compressed_header *header, const uint8_t *payload, size_t size, float *matrix,
+                              size_t capacity, kfc_error *err)
+    kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count, size_t cols, char *text,
+                               size_t capacity, size_t *size, kfc_error *err)
+    size_t kfc_text_count(const char *text, size_t size)
+    kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
+                              size_t *rows, size_t *cols, kfc_error *err)
+
+
+cdef class Buffer:
+    cdef Py_buffer view
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+
+cdef Buffer borrow(source, int flags=PyBUF_SIMPLE):
+    cdef Buffer buffer = Buffer.__new__(Buffer)
+    PyObject_GetBuffer(source, &buffer.view, flags)
+    return buffer
+
+
+cdef kfc_compressed_header unpack(tuple fields) except *:
+    cdef kfc_compressed_header header
+    header.format, header.min, header.range, header.rows, header.cols = fields
+    return header
+
+
+def compressed_size(tuple fields):
+    """The bytes that follow a header, given as (format, min, range, rows, cols)."""
+    cdef kfc_compressed_header header = unpack(fields)
+    cdef size_t size
+    cdef kfc_error err
+    check(kfc_compressed_size(&header, &size, &err), &err)
+    return size
+
+
+def compress(const float[:, ::1] matrix, int method):
+    """The header's fields, and the payload."""
+    cdef kfc_compressed_header header
+    cdef size_t size
+    cdef kfc_error err
+    cdef kfc_status status
+    with nogil:
+        status = kfc_compressed_choose(&matrix[0, 0], matrix.shape[0], matrix.shape[1], method, &header, &err)
+    check(status, &err)
+    check(kfc_compressed_size(&header, &size, &err), &err)
+    payload = PyBytes_FromStringAndSize(NULL, size)
+    cdef uint8_t *data = <uint8_t *>PyBytes_AsString(payload)
+    with nogil:
+        status = kfc_compress(&header, &matrix[0, 0], data, size, &err)
+    check(status, &err)
+    return (<int>header.format, header.min, header.range, header.rows, header.cols), payload
+
+
+def decompress(tuple fields, payload, matrix):
+    cdef kfc_compressed_header header = unpack(fields)
+    cdef Buffer source = borrow(payload), out = borrow(matrix, PyBUF_WRITABLE)
+    cdef kfc_error err
+    cdef kfc_status status
+    with nogil:
+        status = kfc_decompress(&header, <const uint8_t *>source.view.buf, source.view.len, <float *>out.view.buf,
+                                <size_t>out.view.len // sizeof(float), &err)
+    check(status, &err)
+
+
+def format_text(values, size_t cols):
+    """An array of float32 or float64 as text, in rows of `cols` unless that is 0."""
+    cdef Buffer source = borrow(values)
+    cdef size_t width = values.itemsize, count = values.size, capacity = count * KFC_TEXT_MAX_WIDTH, size
+    text = PyBytes_FromStringAndSize(NULL, capacity)
+    cdef char *data = PyBytes_AsString(text)
+    cdef kfc_error err
+    cdef kfc_status status
+    with nogil:
+        status = kfc_text_format(source.view.buf, <kfc_real_type>width, count, cols, data, capacity, &size, &err)
+    check(status, &err)
+    return memoryview(text)[:size]
+
+
+def count_text(text):
+    cdef Buffer source = borrow(text)
+    return kfc_text_count(<const char *>source.view.buf, source.view.len)
+
+
+def parse_text(text, values):
+    """Fill an array of float32 or float64. Returns the number of rows, and their length or 0 if they differ."""
+    cdef Buffer source = borrow(text), out = borrow(values, PyBUF_WRITABLE)
+    cdef size_t width = values.itemsize, capacity = values.size, rows, cols
+    cdef kfc_error err
+    cdef kfc_status status
+    with nogil:
+        status = kfc_text_parse(<const char *>source.view.buf, source.view.len, out.view.buf, <kfc_real_type>width,
+                                capacity, &rows, &cols, &err)
+    check(status, &err)
+    return rows, cols

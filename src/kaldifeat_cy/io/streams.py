@@ -1,0 +1,182 @@
+"""Kaldi's extended file names: `-`, `file:offset`, `command |` to read and `| command` to write."""
+
+import contextlib
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from typing import Any, Self, cast
+
+from ..errors import FormatError
+from .config import StrPath
+
+_WRITE_BUFFER = 1 << 18
+_TRAILER = 1 << 20  # bytes that a command may write after what we wanted, and still have its exit status count
+
+
+def is_standard(name: str) -> bool:
+    return name in ("", "-")
+
+
+def is_command(name: str) -> bool:
+    return name.startswith("|") or name.endswith("|")
+
+
+def split_offset(name: str) -> tuple[str, int | None]:
+    """`file:123` as ("file", 123). Any other name has the offset None."""
+    path, _, digits = name.rpartition(":")
+    return (path, int(digits)) if path and digits.isascii() and digits.isdigit() and len(digits) < 19 else (name, None)
+
+
+def describe(name: StrPath, standard: str = "standard input") -> str:
+    """A name as messages show it."""
+    return standard if isinstance(name, str) and is_standard(name) else os.fspath(name)
+
+
+def naming_key(error: OSError, key: str) -> OSError:
+    """The same error, with the key that it concerns."""
+    if error.errno is None:
+        return type(error)(f"key {key}: {error}")
+    return OSError(error.errno, f"key {key}: {error.strerror}", error.filename)
+
+
+def explain(error: BaseException) -> str:
+    """An error's message, without Python's "[Errno 2]"."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)
+
+
+def bytes_left(file: io.BufferedReader) -> int | None:
+    """What remains of a regular file. For a pipe that is not known."""
+    try:
+        status = os.fstat(file.fileno())
+    except io.UnsupportedOperation:  # in memory
+        return None
+    return status.st_size - file.tell() if stat.S_ISREG(status.st_mode) else None
+
+
+def _check_plain(name: str) -> None:
+    if name != name.strip():
+        raise ValueError(f"the file name {name!r} starts or ends with a space")
+    if name.startswith(("ark:", "scp:", "ark,", "scp,")) and ":" in name:
+        raise ValueError(f"{name!r} names a table, but a single file is needed here")
+
+
+def _start(name: str, command: str, allow_pipes: bool, side: str) -> Any:
+    if not allow_pipes:
+        raise ValueError(f"{name!r} is a shell command; pass allow_pipes=True to run it, if you trust its source")
+    import subprocess
+
+    pipe: dict[str, Any] = {side: subprocess.PIPE}
+    return subprocess.Popen(command, shell=True, **pipe)
+
+
+def _wait(process: Any, name: str) -> None:
+    if status := process.wait():
+        outcome = f"was ended by signal {-status}" if status < 0 else f"failed with exit status {status}"
+        raise ChildProcessError(f"the command {name!r} {outcome}")
+
+
+@contextlib.contextmanager
+def _read_command(name: str, allow_pipes: bool) -> Iterator[io.BufferedReader]:
+    process = _start(name, name[:-1], allow_pipes, "stdout")
+
+    def check() -> None:
+        if len(process.stdout.read(_TRAILER)) < _TRAILER:
+            _wait(process, name)
+
+    try:
+        yield process.stdout
+    except FormatError:
+        check()  # a command's failure explains its output
+        raise
+    else:
+        check()
+    finally:
+        process.terminate()  # does nothing once it has been waited for
+        process.stdout.close()
+        process.wait()
+
+
+def open_input(name: StrPath, *, allow_pipes: bool = False) -> contextlib.AbstractContextManager[io.BufferedReader]:
+    """Open an rxfilename, for a `with` block. Leaving the block raises ChildProcessError if a command failed.
+
+    A path object is always a plain file.
+    """
+    if not isinstance(name, str):
+        return open(name, "rb")
+    if is_standard(name):
+        return contextlib.nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
+    if name.startswith("|"):
+        raise ValueError(f"{name!r} is a command to write to; one to read from ends with '|'")
+    if name.endswith("|"):
+        return _read_command(name, allow_pipes)
+    _check_plain(name)
+    path, offset = split_offset(name)
+    file = open(path, "rb")  # noqa: SIM115
+    if offset:
+        try:
+            file.seek(offset)
+        except (OSError, ValueError):
+            file.close()
+            raise ValueError(f"{path} has no offset {offset}") from None
+    return file
+
+
+class Output:
+    """An open wxfilename. Its errors name it, and closing it raises ChildProcessError if a command failed."""
+
+    def __init__(self, name: StrPath, *, allow_pipes: bool = False) -> None:
+        self.name = describe(name, "standard output")
+        self.position = 0
+        self._process = None
+        self._file: Any
+        if isinstance(name, str) and is_standard(name):
+            sys.stdout.flush()
+            self._file = open(sys.stdout.fileno(), "wb", _WRITE_BUFFER, closefd=False)  # noqa: SIM115
+        elif isinstance(name, str) and name.startswith("|"):
+            self._process = _start(name, name[1:], allow_pipes, "stdin")
+            self._file = self._process.stdin
+        else:
+            if isinstance(name, str):
+                _check_plain(name)
+                if "|" in name or split_offset(name)[1] is not None:
+                    raise ValueError(f"cannot write to {name!r}: give a file with no offset, or '| command'")
+            self._file = open(name, "wb", _WRITE_BUFFER)  # noqa: SIM115
+
+    def _explain(self, error: OSError) -> OSError:
+        if self._process:
+            with contextlib.suppress(OSError):
+                self._file.close()
+            _wait(self._process, self.name)
+        return OSError(error.errno, error.strerror, self.name)
+
+    def write(self, data: Any) -> None:
+        """Write bytes, or any contiguous buffer."""
+        try:
+            self.position += self._file.write(data)
+        except OSError as error:
+            raise self._explain(error) from None
+
+    def flush(self) -> None:
+        try:
+            self._file.flush()
+        except OSError as error:
+            raise self._explain(error) from None
+
+    def close(self) -> None:
+        try:
+            self._file.close()
+        except OSError as error:
+            raise self._explain(error) from None
+        if self._process:
+            _wait(self._process, self.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with contextlib.suppress(OSError) if kind else contextlib.nullcontext():  # the first error is the one to tell
+            self.close()

@@ -1,0 +1,155 @@
+"""Reading a table by key."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+from ..errors import FormatError
+from .kinds import Kind, find_kind
+from .objects import ObjectReader
+from .scripts import Loader, read_script
+from .specifiers import ReadSpecifier, parse_rspecifier
+from .streams import describe
+from .table_reader import open_entries
+
+_SMALL = 256  # bytes of an entry that is cheaper to keep than to read again
+
+
+def _order(key: str) -> bytes:
+    """Tables are sorted by bytes, as `LC_ALL=C sort` does."""
+    return key.encode(errors="surrogateescape")
+
+
+class _Script:
+    """Holds the lines of a script, and reads a value when it is asked for."""
+
+    def __init__(self, specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> None:
+        self._locations = read_script(specifier.name, allow_pipes=allow_pipes)
+        self._loader = Loader(kind, allow_pipes)
+        self._permissive = specifier.permissive
+
+    def find(self, key: str) -> Any:
+        location = self._locations.get(key)
+        return None if location is None else self._loader.load(key, location, self._permissive)
+
+    def keys(self) -> list[str]:
+        return [key for key in self._locations if not self._permissive or self.find(key) is not None]
+
+    def close(self) -> None:
+        self._loader.close()
+
+
+class _Offset(int):
+    """Where a value starts in an archive."""
+
+
+class _Archive:
+    """Reads an archive as far as the keys require. Of what it passes it keeps the offset, or in a pipe the value."""
+
+    def __init__(self, specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> None:
+        self._specifier, self._name = specifier, describe(specifier.name)
+        self._read = kind.read
+        self._is_file = specifier.name != "-" and os.path.isfile(specifier.name)
+        self._entries = open_entries(specifier, Kind(self._read_with_offset), allow_pipes)
+        self._loader = Loader(kind, allow_pipes=False)
+        self._passed: dict[str, Any] = {}
+        self._last_read = self._last_asked = b""
+
+    def _read_with_offset(self, reader: ObjectReader) -> tuple[Any, Any]:
+        """A value, and what to keep of it."""
+        start = reader.file.tell() if self._is_file else 0
+        value = self._read(reader)
+        return value, _Offset(start) if self._is_file and reader.file.tell() - start > _SMALL else value
+
+    def _advance(self) -> Iterator[tuple[str, Any]]:
+        for key, (value, kept) in self._entries:
+            order = _order(key)
+            if key in self._passed or order == self._last_read:
+                raise FormatError(f"{self._name}: the key {key} appears twice")
+            if self._specifier.sorted and order < self._last_read:
+                raise FormatError(f"{self._name}: the specifier says 's', but the key {key} is out of sorted order")
+            self._last_read = order
+            if order >= self._last_asked:
+                self._passed[key] = kept
+            yield key, value
+
+    def _forget_before(self, key: str) -> None:
+        if _order(key) < self._last_asked:
+            raise ValueError(f"{self._name}: the specifier says 'cs', but the key {key} is asked for out of order")
+        self._last_asked = _order(key)
+        while self._passed and _order(oldest := next(iter(self._passed))) < self._last_asked:
+            del self._passed[oldest]
+
+    def find(self, key: str) -> Any:
+        if self._specifier.called_sorted:
+            self._forget_before(key)
+        if key in self._passed:
+            kept = self._passed.pop(key) if self._specifier.once else self._passed[key]
+            return self._loader.load(key, f"{self._specifier.name}:{kept}") if type(kept) is _Offset else kept
+        limit = _order(key) if self._specifier.sorted else None
+        if limit is not None and limit <= self._last_read:
+            return None
+        for found, value in self._advance():
+            if found == key:
+                if self._specifier.once:
+                    del self._passed[key]
+                return value
+            if limit is not None and limit < self._last_read:
+                break
+        return None
+
+    def keys(self) -> list[str]:
+        for _ in self._advance():
+            pass
+        return list(self._passed)
+
+    def close(self) -> None:
+        self._entries.close()
+        self._loader.close()
+
+
+class RandomAccessTable(Mapping[str, Any]):
+    """A table as a read-only mapping. The arguments are those of `read_table`; use it in a `with` block, or close it.
+
+    An scp, or an archive in a file, costs memory only for its keys. From a pipe, the entries that are passed on the way
+    to a key are kept, unless the specifier promises that the archive is sorted (`s`) and that keys are asked for in
+    sorted order (`cs`), or that each is asked for once (`o`). A broken promise of order is an error.
+    """
+
+    def __init__(self, specifier: str, kind: str | Kind = "array", *, allow_pipes: bool = False) -> None:
+        parsed = parse_rspecifier(specifier)
+        self.specifier = specifier
+        self._source = (_Script if parsed.is_script else _Archive)(parsed, find_kind(kind), allow_pipes)
+        self._last: tuple[str | None, Any] = (None, None)  # `in` is followed by [], and a speaker is asked for often
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key != self._last[0]:
+            self._last = (None, None)
+            self._last = key, self._source.find(key)
+        return default if self._last[1] is None else self._last[1]
+
+    def __getitem__(self, key: str) -> Any:
+        if (value := self.get(key)) is None:
+            raise KeyError(f"{self.specifier} has no key {key}")
+        return value
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and self.get(key) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._source.keys())
+
+    def __len__(self) -> int:
+        return len(self._source.keys())
+
+    def __bool__(self) -> bool:
+        return True  # as for an open file; counting the keys would read a whole archive
+
+    def close(self) -> None:
+        self._source.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

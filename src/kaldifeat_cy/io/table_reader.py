@@ -1,0 +1,133 @@
+"""Reading a table from start to end."""
+
+import contextlib
+import re
+import warnings
+from collections.abc import Generator, Iterator
+from typing import Any
+
+from ..errors import FormatError
+from .kinds import Kind, find_kind
+from .objects import ObjectReader
+from .scripts import Loader, script_lines
+from .specifiers import ReadSpecifier, parse_rspecifier
+from .streams import describe, open_input
+
+Entries = Generator[tuple[str, Any], None, None]
+
+_PLAIN_KEY = re.compile(rb"\s*([!-~]+) ")
+_CONTROL = re.compile(rb"[\0-\x1f]")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def read_key(reader: ObjectReader) -> str | None:
+    """The next key of an archive, and the space after it. At the end that is None."""
+    file = reader.file
+    if match := _PLAIN_KEY.match(file.peek(1)):
+        file.read(match.end())
+        return match[1].decode()
+    word = b""
+    while not word:
+        if not reader.skip_blanks():
+            return None
+        word = reader.read_word().removeprefix(_BYTE_ORDER_MARK)
+    if _CONTROL.search(word):
+        place = "at the start" if reader.key is None else f"after the key {reader.key}"
+        problem = "this is not an archive in binary or UTF-8, or it is corrupt"
+        raise FormatError(f"{reader.name}: expected a key {place}, but found {word[:20]!r}; {problem}")
+    if file.peek(1)[:1] in (b" ", b"\t"):
+        file.read(1)
+    return word.decode(errors="surrogateescape")
+
+
+def _archive_entries(reader: ObjectReader, kind: Kind, permissive: bool) -> Entries:
+    read = kind.read
+    try:
+        while (key := read_key(reader)) is not None:
+            reader.key = key
+            yield key, read(reader)
+    except FormatError as error:
+        if not permissive:
+            raise
+        warnings.warn(f"{error}; the rest of the archive is skipped", stacklevel=2)
+
+
+def _script_entries(lines: Iterator[tuple[str, str]], loader: Loader, permissive: bool) -> Entries:
+    with contextlib.closing(loader):
+        for key, location in lines:
+            if (value := loader.load(key, location, permissive)) is not None:
+                yield key, value
+                del value  # so that two long recordings are not held at once
+
+
+def _entries(specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> Generator[Any, None, None]:
+    """None once the table is open, and then its entries."""
+    name, permissive = describe(specifier.name), specifier.permissive
+    try:
+        with open_input(specifier.name, allow_pipes=allow_pipes) as file:
+            yield None
+            if specifier.is_script:
+                yield from _script_entries(script_lines(file, name), Loader(kind, allow_pipes), permissive)
+            else:
+                yield from _archive_entries(ObjectReader(file, name), kind, permissive)
+    except ChildProcessError as error:
+        if not permissive:
+            raise
+        warnings.warn(str(error), stacklevel=2)
+
+
+def _in_background(entries: Entries) -> Generator[Any, None, None]:
+    """None, and then the same entries, each read by another thread while the caller works on the one before."""
+    import queue
+    import threading
+
+    requests: queue.SimpleQueue[bool] = queue.SimpleQueue()
+    results: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def work() -> None:
+        with contextlib.closing(entries):
+            while requests.get():
+                try:
+                    results.put(next(entries, None))
+                except Exception as error:
+                    results.put(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        yield None
+        requests.put(True)
+        while (result := results.get()) is not None:
+            if isinstance(result, Exception):
+                raise result
+            requests.put(True)
+            yield result
+    finally:
+        requests.put(False)
+
+
+def open_entries(specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> Entries:
+    entries = _entries(specifier, kind, allow_pipes)
+    next(entries)
+    if specifier.background:
+        entries = _in_background(entries)
+        next(entries)
+    return entries
+
+
+def read_table(specifier: str, kind: str | Kind = "array", *, allow_pipes: bool = False) -> Entries:
+    """Iterate over the (key, value) pairs of a table, holding one at a time.
+
+    Parameters
+    ----------
+    specifier
+        Kaldi's rspecifier, such as "ark:feats.ark", "scp,p:feats.scp" or "ark:-".
+    kind
+        What the values are. "array" is any matrix or vector, plain or compressed, as it was stored. The others are
+        "matrix", "vector", "double_matrix", "double_vector", "int_vector", "int", "float", "token" (utt2spk), "tokens"
+        (spk2utt) and "wav", which gives (samples, rate).
+    allow_pipes
+        Whether the specifier and the lines of an scp may be shell commands.
+
+    The table is opened by this call, and closed at its end or by the iterator's `close()`.
+    """
+    return open_entries(parse_rspecifier(specifier), find_kind(kind), allow_pipes)

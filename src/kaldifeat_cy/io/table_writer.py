@@ -1,0 +1,112 @@
+"""Writing a table."""
+
+import contextlib
+import os
+from typing import Any, Self
+
+from .kinds import Kind, Pieces, encode_token, find_encoder
+from .scripts import read_script
+from .specifiers import parse_wspecifier
+from .streams import Output, naming_key
+
+_LINES_HELD = 256
+
+
+class TableWriter:
+    """Writes `writer[key] = value` to a table. Use it in a `with` block, or close it.
+
+    Parameters
+    ----------
+    specifier
+        Kaldi's wspecifier, such as "ark:feats.ark", "ark,t:-" or "ark,scp:feats.ark,feats.scp". With "scp:" alone, the
+        script must exist, and says to which file each key goes.
+    kind
+        What the values are, as for `read_table`. "array" writes float64 as doubles and other numbers as floats.
+    compress
+        True for Kaldi's automatic compression of matrices, or the number of another of its methods, 2 to 7.
+    allow_pipes
+        Whether the specifier and the lines of an scp may be shell commands.
+    """
+
+    def __init__(
+        self, specifier: str, kind: str | Kind = "array", *, compress: int = False, allow_pipes: bool = False
+    ) -> None:
+        self._specifier = archive, script, *_ = parse_wspecifier(specifier)
+        self._encode = find_encoder(kind, compress)
+        self._allow_pipes = allow_pipes
+        self._archive = self._script = None
+        self._destinations: dict[str, str] = {}
+        self._lines: list[bytes] = []  # held until the archive has taken their entries, so that none points at a part
+        self._closed = False
+        with contextlib.ExitStack() as stack:
+            if archive is None:
+                self._destinations = read_script(script or "", allow_pipes=allow_pipes)
+            else:
+                if script not in (None, "", "-") and os.path.realpath(archive) == os.path.realpath(script or ""):
+                    raise ValueError(f"{specifier!r} names one file as both the archive and the script")
+                self._archive = stack.enter_context(Output(archive, allow_pipes=allow_pipes))
+                if script is not None:
+                    self._script = stack.enter_context(Output(script, allow_pipes=allow_pipes))
+                    self._archive_name = os.fsencode(archive)
+            self._outputs = stack.pop_all()
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if self._closed:
+            raise ValueError(f"cannot write the key {key}: the table is closed")
+        start = encode_token(key, "a key") + b" "
+        try:
+            pieces = self._encode(value, self._specifier.binary)
+        except ValueError as error:
+            raise ValueError(f"key {key}: {error}") from None
+        try:
+            if (archive := self._archive) is None:
+                self._write_file(key, pieces)
+                return
+            offset = archive.position + len(start)
+            archive.write(start)
+            for piece in pieces:
+                archive.write(piece)
+            if self._script:
+                self._lines.append(b"%b%b:%d\n" % (start, self._archive_name, offset))
+            if self._specifier.flush or len(self._lines) >= _LINES_HELD:
+                self.flush()
+        except OSError as error:
+            if self._archive:  # it may end inside an entry now, and nothing can follow that
+                self._lines.clear()
+                self.__exit__(OSError, error, None)
+            raise naming_key(error, key) from None
+
+    def _write_file(self, key: str, pieces: Pieces) -> None:
+        if key in self._destinations:
+            with Output(self._destinations[key], allow_pipes=self._allow_pipes) as output:
+                for piece in pieces:
+                    output.write(piece)
+        elif not self._specifier.permissive:
+            raise ValueError(f"{self._specifier.script} does not say where to write the key {key}")
+
+    def flush(self) -> None:
+        """Hand all that was written to the system."""
+        lines, self._lines = self._lines, []
+        if self._archive:
+            self._archive.flush()
+        if self._script:
+            self._script.write(b"".join(lines))
+            self._script.flush()
+
+    def close(self) -> None:
+        """Finish the table. A full disk or a failed command may show only now."""
+        if not self._closed:
+            self._closed = True
+            with self._outputs:
+                self.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with contextlib.suppress(OSError) if kind else contextlib.nullcontext():  # the first error is the one to tell
+            self.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_outputs"):  # as with a file, dropping a writer loses nothing
+            self.close()
