@@ -7,3 +7,10 @@ class OptionError(ValueError, TypeError):
 
 class FormatError(ValueError):
     """A file or stream is malformed or truncated."""
+
+
+def explain(error: BaseException) -> str:
+    """An error's message, without Python's "[Errno 2]"."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)

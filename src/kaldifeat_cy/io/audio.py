@@ -20,6 +20,7 @@ from .wav import Audio
 Channel = int | Literal["mean"] | None
 
 _BLOCK = 1 << 20  # samples decoded in one call, so that Ctrl-C is heard and a header's length is not trusted
+_UNKNOWN_LENGTH = 2**63 - 1
 _SIXTEEN_BITS = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW")  # encodings that int16 holds exactly
 
 
@@ -86,9 +87,7 @@ def read_recording(reader: ObjectReader, start: float = 0.0, end: float | None =
         return _decode(reader, _seekable(reader), start, end)
     header = wav.read_wav_header(reader)
     first, count = _span(header.rate, start, end)
-    if header.is_pcm16 and (first or count is not None) and (left := bytes_left(reader.file)) is not None:
-        wav.warn_if_short(reader, header, left)
-        size = left if header.data_size is None else min(left, header.data_size)
+    if header.is_pcm16 and (first or count is not None) and (size := wav.size_in_file(reader, header)) is not None:
         skipped = min(first * header.block_size, size)
         reader.file.seek(skipped, os.SEEK_CUR)
         size = size - skipped if count is None else min(size - skipped, count * header.block_size)
@@ -99,25 +98,27 @@ def read_recording(reader: ObjectReader, start: float = 0.0, end: float | None =
     return Audio(data[first:][:count], header.rate)
 
 
-def read_duration(reader: ObjectReader) -> float:
-    """The seconds in a recording that has a stream to itself. Where the header can be checked, nothing is decoded."""
+def read_length(reader: ObjectReader) -> tuple[int, int]:
+    """The number of samples and the rate of a recording, without decoding it. The reader may stop anywhere in it."""
     source: Any
     if _is_wav(reader):
         header = wav.read_wav_header(reader)
-        if header.is_pcm16 and (left := bytes_left(reader.file)) is not None:
-            wav.warn_if_short(reader, header, left)
-            return (
-                (left if header.data_size is None else min(left, header.data_size)) // header.block_size / header.rate
-            )
+        if header.is_pcm16 and (size := wav.size_in_file(reader, header)) is not None:
+            return size // header.block_size, header.rate
         source = wav.read_wav_data(reader, header)
         if not isinstance(source, io.BytesIO):
-            return len(source) / header.rate
+            return len(source), header.rate
     else:
         source = _seekable(reader)
     with _open_decoder(reader, source) as decoder:
-        if decoder.frames < 2**62:  # the largest count stands for a stream of unknown length
-            return float(decoder.frames / decoder.samplerate)
-        return float(sum(iter(lambda: len(decoder.read(_BLOCK, "int16")), 0)) / decoder.samplerate)
+        if decoder.frames < _UNKNOWN_LENGTH:
+            return decoder.frames, decoder.samplerate
+        return sum(iter(lambda: len(decoder.read(_BLOCK // decoder.channels, "int16")), 0)), decoder.samplerate
+
+
+def duration(count: int, rate: int) -> Any:
+    """Seconds, in float32 as Kaldi has them."""
+    return np.float32(count) / np.float32(rate)
 
 
 def to_floats(samples: Waveform) -> Floats:

@@ -127,6 +127,10 @@ def _encode_float(value: Any, binary: bool) -> Pieces:
     return (b"\0B\4" + single.tobytes() if binary else b"%.7g \n" % float(single),)
 
 
+def _encode_double(value: Any, binary: bool) -> Pieces:
+    return (struct.pack("<2sbd", b"\0B", 8, float(value)) if binary else b"%.7g \n" % float(value),)
+
+
 def _read_ints(reader: ObjectReader) -> Array:
     reader.read_header()
     if not reader.binary:
@@ -164,6 +168,7 @@ def _encode_wav(audio: Any, binary: bool) -> Pieces:
     return encode_wav(*audio)
 
 
+SHAPE = Kind(ObjectReader.read_stored_shape)
 KINDS = {
     "array": _array_kind(None, None),
     "matrix": _array_kind(np.float32, 2),
@@ -173,6 +178,7 @@ KINDS = {
     "int_vector": Kind(_read_ints, _encode_ints),
     "int": Kind(_read_int, _encode_int),
     "float": Kind(_read_float, _encode_float),
+    "double": Kind(_read_float, _encode_double),
     "token": Kind(_read_token, lambda token, binary: (encode_token(token) + b"\n",)),
     "tokens": Kind(_read_tokens, _encode_tokens),
     "wav": Kind(_read_wav, _encode_wav),

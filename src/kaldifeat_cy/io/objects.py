@@ -24,7 +24,7 @@ COMPRESSED_TOKENS = {"CM": 1, "CM2": 2, "CM3": 3}
 COMPRESSED_HEADER = struct.Struct("<ffii")
 
 _TRUSTED = 1 << 24  # bytes that are allocated on a header's word alone
-_REALS = {"F": np.dtype("<f4"), "D": np.dtype("<f8")}
+_REALS: dict[str, np.dtype[Any]] = {"F": np.dtype("<f4"), "D": np.dtype("<f8")}
 _BYTE = np.dtype(np.uint8)
 _MATRIX_SIZE = struct.Struct("<bibi")
 _FLOAT_MATRIX_SHAPE = struct.Struct("<6xixi")
@@ -229,7 +229,7 @@ class ObjectReader:
         return values, rows, cols, rows != 1 or b"\n" in text
 
     def _read_compressed(self, layout: int) -> Array:
-        header = (layout, *COMPRESSED_HEADER.unpack(self.read(COMPRESSED_HEADER.size)))
+        header: Any = (layout, *COMPRESSED_HEADER.unpack(self.read(COMPRESSED_HEADER.size)))
         if header == (1, 0, 0, 0, 0) and self.file.peek(1)[:1] == b"\0":
             self.read(4)  # Kaldi writes the header of an empty matrix one field too long
         try:
@@ -281,6 +281,10 @@ class ObjectReader:
             return array if dtype is None else array.astype(dtype, copy=False)
         self.read_header()
         return self.read_array(dtype, ndim)
+
+    def read_stored_shape(self) -> tuple[int, ...]:
+        """The shape of a matrix in a table. In a file, its values are stepped over once they are known to be there."""
+        return self.read_stored_array(None, 2).shape
 
     def read_matrix(self, dtype: DTypeLike | None = np.float32) -> Array:
         return self.read_array(dtype, 2)

@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import FormatError
+from ..errors import FormatError, explain
 from .kinds import Kind
 from .objects import ObjectReader, skip_byte_order_mark
 from .ranges import apply_range, split_range
-from .streams import describe, explain, is_command, naming_key, open_input, split_offset
+from .streams import describe, is_command, naming_key, open_input, split_offset
 from .text import read_lines
 
 _LINE = re.compile(r"(\S+)\s+(.+)", re.ASCII | re.DOTALL)

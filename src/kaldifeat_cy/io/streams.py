@@ -41,13 +41,6 @@ def naming_key(error: OSError, key: str) -> OSError:
     return OSError(error.errno, f"key {key}: {error.strerror}", error.filename)
 
 
-def explain(error: BaseException) -> str:
-    """An error's message, without Python's "[Errno 2]"."""
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return str(error)
-
-
 def bytes_left(file: io.BufferedReader) -> int | None:
     """What remains of a regular file. For a pipe that is not known."""
     try:

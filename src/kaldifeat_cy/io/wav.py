@@ -106,10 +106,18 @@ def _skip_trailer(reader: ObjectReader, header: WavHeader) -> None:
         _skip(reader, left)
 
 
-def warn_if_short(reader: ObjectReader, header: WavHeader, found: int) -> None:
+def _warn_if_short(reader: ObjectReader, header: WavHeader, found: int) -> None:
     if header.data_size is not None and found < header.data_size:
         problem = f"the WAV header promises {header.data_size} bytes of audio, but only {found} follow"
         warnings.warn(f"{reader.where}: {problem}", stacklevel=2)
+
+
+def size_in_file(reader: ObjectReader, header: WavHeader) -> int | None:
+    """The bytes of audio that follow the header, or None in a pipe."""
+    if (left := bytes_left(reader.file)) is None:
+        return None
+    _warn_if_short(reader, header, left)
+    return left if header.data_size is None else min(left, header.data_size)
 
 
 def pcm16_samples(data: Any, header: WavHeader) -> Waveform:
@@ -120,7 +128,7 @@ def pcm16_samples(data: Any, header: WavHeader) -> Waveform:
 def read_wav_data(reader: ObjectReader, header: WavHeader) -> Waveform | io.BytesIO:
     """The samples of 16-bit PCM. Any other encoding comes as a WAV file with true sizes, for a decoder."""
     data = reader.read_up_to(sys.maxsize if header.data_size is None else header.data_size)
-    warn_if_short(reader, header, len(data))
+    _warn_if_short(reader, header, len(data))
     _skip_trailer(reader, header)
     if header.is_pcm16:
         return pcm16_samples(data, header)

@@ -1,0 +1,71 @@
+"""The command line: Kaldi's tools, and a few commands of our own."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from .registry import COMMANDS, TOOLS
+
+_INTERRUPTED = 130  # as a shell reports SIGINT
+
+
+def _usage() -> str:
+    import textwrap
+
+    lines = ["Usage: kaldifeat-cy TOOL [--option=value ...] ARGUMENTS    (TOOL --help tells more)", "", "Commands:"]
+    lines += [f"  {name:14}{summary}" for name, (_, summary) in COMMANDS.items()]
+    lines += ["", "Kaldi's tools:"]
+    lines += textwrap.wrap(
+        " ".join(sorted(TOOLS)), 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
+    return "\n".join(lines)
+
+
+def _import_numpy() -> None:
+    """With one BLAS thread, as in Kaldi, unless the user chose: recipes run many jobs, and threads start slowly."""
+    chosen = "OPENBLAS_NUM_THREADS" in os.environ or "OMP_NUM_THREADS" in os.environ
+    if not chosen:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    importlib.import_module("numpy")
+    if not chosen:
+        del os.environ["OPENBLAS_NUM_THREADS"]  # the commands that we run should not inherit it
+
+
+def _dispatch(name: str, arguments: list[str]) -> int:
+    if name in TOOLS:
+        gc.disable()  # importing makes many objects and no garbage
+        _import_numpy()
+        tool = getattr(importlib.import_module(f".{TOOLS[name]}", __name__), name.replace("-", "_"))
+        gc.freeze()
+        gc.enable()
+        return int(tool.main(name, arguments))
+    if name in COMMANDS:
+        from .log import Log
+
+        command = importlib.import_module(f".{COMMANDS[name][0]}", __name__)
+        return Log(name).guard(lambda: command.main(arguments), failure=1)
+    if name in ("-h", "--help", "help"):
+        print(_usage())
+        return 0
+    if name == "--version":
+        from .._core.base import __version__, simd_level
+
+        print(f"kaldifeat-cy {__version__} ({simd_level()})")
+        return 0
+    import difflib
+
+    close = difflib.get_close_matches(name[:80], [*TOOLS, *COMMANDS], 1)
+    hint = f"; did you mean {close[0]}?" if close else ""
+    print(f"kaldifeat-cy has no tool {name!r}{hint}\n\n{_usage()}" if name else _usage(), file=sys.stderr)
+    return 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `kaldifeat-cy` on `argv`, by default the process's arguments, and return the exit status."""
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    try:
+        return _dispatch(name, arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED

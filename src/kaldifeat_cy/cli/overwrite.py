@@ -1,0 +1,65 @@
+"""Refusing a command that would empty one of its own inputs."""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+
+from ..io.ranges import split_range
+from ..io.scripts import script_lines
+from ..io.specifiers import is_table, parse_rspecifier, parse_wspecifier
+from ..io.streams import is_command, is_standard, split_offset
+
+
+def _identity(path: str | int) -> tuple[int, int] | None:
+    """What all names of a regular file share, if it has something to lose."""
+    with contextlib.suppress(OSError, ValueError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size:
+            return status.st_dev, status.st_ino
+    return None
+
+
+def _files_read(name: str, follow_scripts: bool = True) -> Iterator[str | int]:
+    """The files that a specifier or an rxfilename reads, as far as that shows. Standard input is its descriptor."""
+    if is_table(name):
+        with contextlib.suppress(ValueError, OSError):  # reported when the table is opened
+            specifier = parse_rspecifier(name)
+            yield from _files_read(specifier.name, follow_scripts)
+            if specifier.is_script and follow_scripts and _identity(specifier.name):
+                with open(specifier.name, "rb") as file:
+                    for _, location in script_lines(file, specifier.name):
+                        yield from _files_read(location, follow_scripts=False)
+    elif is_command(name):
+        for word in re.findall(r"""[^\s|<;'"=]+""", name):
+            yield from _files_read(word, follow_scripts) if word != "-" else ()
+    elif name == "-":
+        yield 0
+    else:
+        yield split_offset(split_range(name)[0])[0]
+
+
+def _files_written(name: str) -> list[str]:
+    names = [name]
+    if is_table(name):
+        archive, script, *_ = parse_wspecifier(name)
+        names = [] if archive is None else [archive, script or ""]  # a script alone is read, not written
+    return [name for name in names if not is_standard(name) and not is_command(name)]
+
+
+def refuse_overwrite(inputs: list[str], outputs: list[str]) -> None:
+    """Raise ValueError if an output is also an input, a file that an input scp points into, or another output.
+
+    One single file may replace another, since that has been read whole by then.
+    """
+    written = [(output, path) for output in outputs for path in _files_written(output)]
+    real_paths = [os.path.realpath(path) for _, path in written]
+    for path in real_paths:
+        if real_paths.count(path) > 1 and (os.path.isfile(path) or not os.path.exists(path)):
+            raise ValueError(f"{path} is named as two of the outputs")
+    at_risk = {identity: (output, path) for output, path in written if (identity := _identity(path))}
+    for name in inputs if at_risk else ():
+        for identity in map(_identity, set(_files_read(name))):
+            if identity in at_risk and (is_table(name) or is_table(at_risk[identity][0])):
+                raise ValueError(f"writing {at_risk[identity][1]} would destroy the input {name}; write to a new file")

@@ -1,0 +1,15 @@
+"""Which module of this package holds each tool and command. Only the one that is run gets imported."""
+
+# The tool copy-feats is the function copy_feats, under the `tool` decorator.
+_TOOLS_BY_MODULE = {
+    "spectral": "compute-fbank-feats compute-mfcc-feats compute-plp-feats compute-spectrogram-feats",
+    "copying": "copy-feats copy-matrix copy-vector",
+    "reshaping": "feat-to-dim feat-to-len paste-feats select-feats subsample-feats",
+    "waves": "extract-segments wav-copy wav-to-duration",
+}
+TOOLS = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names.split()}
+
+# A command's module has main(arguments: list[str]) -> int, on argparse. The values are (module, summary).
+COMMANDS = {
+    "link": ("link", "Put a shim for each of Kaldi's tools in a folder, so that recipes run unchanged"),
+}

@@ -1,0 +1,63 @@
+"""Kaldi's `segments` files: a line `key recording start end [channel]` for each utterance."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Waveform
+from .audio import duration, pick_channel
+from .config import StrPath
+from .streams import describe, open_input
+from .text import read_lines
+from .wav import Audio
+
+MIN_LENGTH = 0.1
+MAX_OVERSHOOT = 0.5
+
+_TIME = r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
+_LINE = re.compile(rf"(\S+)\s+(\S+)\s+{_TIME}\s+{_TIME}(?:\s+([0-9]{{1,9}}))?", re.ASCII)
+
+
+class Segment(NamedTuple):
+    key: str
+    recording: str
+    start: float  # seconds
+    end: float  # -1 for the end of the recording
+    channel: int | None = None
+
+
+def read_segments(name: StrPath, on_error: Callable[[str], object], *, allow_pipes: bool = False) -> Iterator[Segment]:
+    """The segments in an rxfilename. For a line that is not valid, `on_error` is called with the reason."""
+    with open_input(name, allow_pipes=allow_pipes) as file:
+        for number, line in read_lines(file, describe(name)):
+            problem = "expected 'key recording start end [channel]', with times such as 1.25"
+            if match := _LINE.fullmatch(line):
+                start, end = float(match[3]), float(match[4])
+                if 0 <= start < (math.inf if end == -1 else end):
+                    yield Segment(match[1], match[2], start, end, int(match[5]) if match[5] else None)
+                    continue
+                problem = "expected 0 <= start < end, or an end of -1"
+            on_error(f"{describe(name)}, line {number}: {problem}, but found {line[:200]!r}")
+
+
+def cut_segment(
+    audio: Audio, segment: Segment, min_length: float = MIN_LENGTH, max_overshoot: float = MAX_OVERSHOOT
+) -> Waveform:
+    """A view of the segment's samples: of its channel if it names one, and else of all.
+
+    Raises ValueError if it lies outside the recording or is too short. Limits are compared in float32, as in Kaldi,
+    which decides the fate of a segment of exactly `min_length`.
+    """
+    samples, rate = audio
+    length = duration(len(samples), rate)
+    if segment.start > float(length) or segment.end > float(length + np.float32(max_overshoot)):
+        times = f"{segment.start:g} to {segment.end:g} s"
+        raise ValueError(f"{times} passes the end of the recording {segment.recording}, which lasts {length:g} s")
+    to_the_end = segment.end < 0 or segment.end > float(length)
+    if (seconds := (float(length) if to_the_end else segment.end) - segment.start) < float(np.float32(min_length)):
+        raise ValueError(f"the segment lasts {seconds:.9g} s, not more than the minimum of {min_length:g} s")
+    samples = samples[int(segment.start * rate + 0.5) : None if to_the_end else int(segment.end * rate + 0.5)]
+    return samples if segment.channel is None else pick_channel(samples, segment.channel, segment.recording)
