@@ -110,7 +110,7 @@ kfc_status kfc_transform_features(const float *matrix, size_t rows, size_t colum
                                   size_t count, float *out, size_t capacity, kfc_error *err) {
     kfc_features transform = {matrix, rows, columns};
     kfc_level level;
-    size_t dim = features.dim, stride = kfc_round_up(rows, KFC_MAX_LANES);
+    size_t dim = features.dim;
     KFC_TRY(kfc_check_rows(features, first, count, err));
     KFC_TRY(kfc_check_rows(transform, 0, 0, err));
     if (!rows || (columns != dim && columns != dim + 1))
@@ -122,17 +122,17 @@ kfc_status kfc_transform_features(const float *matrix, size_t rows, size_t colum
     KFC_TRY(kfc_check_row_values(transform, 0, rows, "transform", err));
     KFC_TRY(kfc_choose_level(&level, err));
     if (!count) return KFC_OK;
-    float *weights = kfc_calloc(dim + 1, stride * sizeof(float));
+    float *weights = kfc_calloc(dim + 1, kfc_round_up(rows, KFC_MAX_LANES) * sizeof(float));
     if (!weights) return kfc_out_of_memory(err);
 
-    for (size_t d = 0; d < columns; d++)
-        for (size_t r = 0; r < rows; r++) weights[d * stride + r] = matrix[r * columns + d];
+    for (size_t r = 0; r < rows; r++)
+        for (size_t d = 0; d < columns; d++) weights[kfc_weight_index(d, r, dim)] = matrix[r * columns + d];
     uint64_t mode = kfc_flush_denormals();
     kfc_status status = KFC_OK;
     for (size_t t = first; t < first + count; t += TRANSFORM_BLOCK_FRAMES) {
         size_t block = KFC_MIN(TRANSFORM_BLOCK_FRAMES, first + count - t);
         if ((status = kfc_check_row_values(features, t, t + block, "features", err)) != KFC_OK) break;
-        kfc_linear_kernels_for(level)->multiply(features.values + t * dim, block, dim, weights, stride, rows,
+        kfc_linear_kernels_for(level)->multiply(features.values + t * dim, block, dim, weights, rows,
                                                 out + (t - first) * rows);
     }
     kfc_restore_denormals(mode);

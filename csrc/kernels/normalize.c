@@ -101,9 +101,10 @@ KFC_INLINE size_t slide_with(kfc_moments moments, kfc_window_step step, size_t d
     double share = 1 / moments.count;
     vd minus_count = vd_splat(-moments.count);
     for (size_t d = 0; d < dim; d += KFC_LANES, column += KFC_LANES) {
-        wide added = widen((vf){0}), removed = added;
-        if (step.entering) added = widen(load_before(step.entering + d, step.in_end, near_end));
-        if (step.leaving) removed = widen(load_before(step.leaving + d, step.in_end, near_end));
+        vf entering = {0}, leaving = {0};
+        if (step.entering) entering = load_before(step.entering + d, step.in_end, near_end);
+        if (step.leaving) leaving = load_before(step.leaving + d, step.in_end, near_end);
+        wide added = widen(entering), removed = widen(leaving);
         wide x = widen(load_before(step.frame + d, step.in_end, near_end)), variance = {.all = {0}};
         KFC_UNROLL for (int h = 0; h < 2; h++) {
             double *sums = moments.sums + d + h * HALF, *squares = moments.squares + d + h * HALF;

@@ -48,6 +48,10 @@ def as_waveform(samples: Any) -> Waveform:
 
 def as_features(features: Any, name: str = "features") -> Floats:
     """A (frames, dim) matrix as contiguous float32. Whether it is finite is for the computation to check."""
+    if type(features) is np.ndarray and features.ndim == 2 and features.dtype == _NATIVE[0]:
+        flags = features.flags
+        if flags.c_contiguous and flags.aligned:
+            return features
     array = as_array(features)
     if array.ndim != 2 or array.dtype.kind not in "fiu":
         raise ValueError(f"{name} must be a 2-D array of real numbers, not {array.dtype} of shape {array.shape}")
