@@ -8,7 +8,7 @@ _EXPORTS = {
     "_core.base": ["__version__", "simd_level"],
     "errors": ["FormatError", "OptionError"],
     "features": ["Fbank", "Mfcc", "Plp", "Spectrogram"],
-    "pitch": ["Pitch", "process_pitch"],
+    "pitch": ["Pitch", "PitchProcessor", "process_pitch"],
     "resampling": ["Resampler", "resample"],
     "cmvn": ["Cmvn", "SlidingCmvn", "apply_cmvn", "apply_cmvn_sliding", "compute_cmvn_stats"],
     "transforms": ["Deltas", "Splicer", "add_deltas", "splice_frames", "transform_feats"],

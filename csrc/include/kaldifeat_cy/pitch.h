@@ -22,16 +22,36 @@ KFC_API kfc_status kfc_pitch_plan_create(const kfc_options *options, const kfc_o
                                          kfc_pitch_plan **plan, kfc_error *err);
 KFC_API void kfc_pitch_plan_destroy(kfc_pitch_plan *plan);
 
-/* Floats in a frame; frames in a recording at the configured rate. 0 for NULL. */
+/* Floats in a frame; frames in a recording at the configured rate, or SIZE_MAX if too many. 0 for NULL. */
 KFC_API size_t kfc_pitch_dim(const kfc_pitch_plan *plan);
 KFC_API size_t kfc_pitch_num_frames(const kfc_pitch_plan *plan, size_t num_samples);
+
+/* Asked every few milliseconds of a long computation whether to go on. */
+typedef bool (*kfc_keep_going)(void *context);
+
+/* Write all the frames of a recording to `out`, which has room for `capacity` floats. `seed` selects the noise in
+ * delta pitch. `keep_going` may be NULL; it runs on the calling thread, and gets `context`.
+ * Returns KFC_OK; KFC_ERR_SAMPLE; KFC_ERR_STATE if it was told to stop; KFC_ERR_ARGUMENT; or KFC_ERR_MEMORY. */
+KFC_API kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t seed, float *out,
+                                     size_t capacity, kfc_keep_going keep_going, void *context, kfc_error *err);
 
 /* A stream of this plan's frames. The plan must outlive it. `seed` selects the noise in delta pitch.
  *
  * As in Kaldi, later audio may revise a frame that is ready, and the results depend on the pieces unless
  * nccf_ballast_online is set. frames_per_chunk and simulate_first_pass_online have no effect here.
+ * Its steady state begins after recompute_frame.
  * Returns KFC_OK, KFC_ERR_ARGUMENT or KFC_ERR_MEMORY. */
 KFC_API kfc_status kfc_pitch_stream(const kfc_pitch_plan *plan, uint64_t seed, kfc_stream **stream, kfc_error *err);
+
+/* The shape that post-processing gives `num_frames` raw frames. `options` may be NULL for the defaults. Any thread may
+ * call this and the next. Returns KFC_OK, KFC_ERR_OPTION, KFC_ERR_ARGUMENT or KFC_ERR_CPU. */
+KFC_API kfc_status kfc_process_pitch_shape(const kfc_options *options, size_t num_frames, size_t *rows, size_t *dim,
+                                           kfc_error *err);
+
+/* Post-process `num_frames` pairs of (NCCF, Hz) into `out`, which has room for `capacity` floats and does not overlap
+ * `raw`. Returns as above, or KFC_ERR_SAMPLE for a value that is not finite or a pitch that is not positive. */
+KFC_API kfc_status kfc_process_pitch(const kfc_options *options, const float *raw, size_t num_frames, uint64_t seed,
+                                     float *out, size_t capacity, kfc_error *err);
 
 KFC_END_DECLS
 #endif

@@ -1,0 +1,91 @@
+/* Since the cost of a move is convex, a higher state never comes from a lower place: the best sources of two states
+ * bound those of all between them. So the search runs from coarse to fine. A lane is a target state; a vector of them,
+ * spread over one gap of the coarser pass, tries only the sources that the gap's two ends allow. Each pass therefore
+ * goes through the sources about once, whatever the costs are. */
+#include "kernels/viterbi.h"
+
+#include "kernels/simd.h"
+
+enum { RUN = 4 }; /* sources are tried in aligned runs; the coarse passes only find the best run */
+
+typedef uint16_t short_vector __attribute__((vector_size(2 * KFC_LANES), may_alias, aligned(2)));
+
+KFC_INLINE vi lane_numbers(void) {
+    vi numbers;
+    KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
+/* The best run for every `spacing`th state, given `coarse`, the same for every KFC_LANES of those and one past them. */
+static void bound_sources(const kfc_trellis *trellis, const float *costs, size_t spacing, const int32_t *coarse,
+                          int32_t *fine) {
+    float slope = __builtin_sqrtf(trellis->penalty);
+    for (size_t first = 0; first < trellis->padded; first += spacing * KFC_LANES, coarse++, fine += KFC_LANES) {
+        int32_t source = coarse[0], last = coarse[1];
+        vi sources = source - (vi){0}, best_sources = sources;
+        vf distance = vf_from_ints(sources - (int32_t)first - lane_numbers() * (int32_t)spacing);
+        vf best = vf_splat(KFC_UNREACHABLE);
+        do {
+            vf root = distance * slope, cost[RUN];
+            KFC_UNROLL for (int i = 0; i < RUN; i++) {
+                vf shifted = root;
+                if (i) shifted += (float)i * slope;
+                cost[i] = vf_fma(shifted, shifted, vf_splat(costs[source + i]));
+            }
+            vf least = vf_min(vf_min(cost[0], cost[1]), vf_min(cost[2], cost[3]));
+            best_sources = (vi)vf_select(least < best, (vf)sources, (vf)best_sources);
+            best = vf_min(best, least);
+            distance += RUN, sources += RUN;
+        } while ((source += RUN) <= last);
+        vf_store((float *)fine, (vf)best_sources);
+    }
+    *fine = *coarse;
+}
+
+/* The last pass, in Kaldi's order of rounding: in quiet stretches the track turns on the last bit. Returns the least
+ * of the new costs. */
+static float extend(const kfc_trellis *trellis, const float *nccf, const float *costs, const int32_t *bounds,
+                    float *next, uint16_t *back) {
+    const float *lags = trellis->lags, *base_costs = trellis->base_costs;
+    const float *transitions = trellis->transitions + trellis->padded;
+    float soft_min_f0 = trellis->soft_min_f0;
+    vf least = vf_splat(KFC_UNREACHABLE);
+    for (size_t first = 0, end = trellis->padded; first < end; first += KFC_LANES, bounds++) {
+        ptrdiff_t source = bounds[0], last = bounds[1];
+        vi sources = (int32_t)source - (vi){0}, best_sources = sources;
+        vf best = vf_splat(KFC_UNREACHABLE);
+        do {
+            KFC_UNROLL for (int i = 0; i < RUN; i++) {
+                vf cost = vf_load(transitions + first - source - i) + costs[source + i];
+                best_sources = (vi)vf_select(cost < best, (vf)(sources + i), (vf)best_sources);
+                best = vf_min(best, cost);
+            }
+            sources += RUN;
+        } while ((source += RUN) <= last);
+        vf match = vf_load(nccf + first);
+        best += vf_fma(match * soft_min_f0, vf_load(lags + first), vf_load(base_costs + first) - match);
+        least = vf_min(least, best);
+        vf_store(next + first, best);
+        *(short_vector *)(back + first) = __builtin_convertvector(best_sources, short_vector);
+    }
+    float minimum = least[0];
+    KFC_UNROLL for (int lane = 1; lane < KFC_LANES; lane++) minimum = least[lane] < minimum ? least[lane] : minimum;
+    return minimum;
+}
+
+static void step(const kfc_trellis *trellis, const float *nccf, float *costs, uint16_t *back, void *work) {
+    size_t padded = trellis->padded, spacing = 1;
+    float *next = work;
+    int32_t *coarse = (int32_t *)work + padded, *fine = coarse + padded / 2 + 2 * KFC_MAX_LANES;
+    coarse[0] = 0, coarse[1] = (int32_t)((trellis->states - 1) / RUN * RUN);
+    while (spacing * KFC_LANES < padded) spacing *= KFC_LANES;
+    for (; spacing > 1; spacing /= KFC_LANES) {
+        bound_sources(trellis, costs, spacing, coarse, fine);
+        int32_t *spare = coarse;
+        coarse = fine, fine = spare;
+    }
+    float minimum = extend(trellis, nccf, costs, coarse, next, back);
+    for (size_t i = 0; i < padded; i += KFC_LANES) vf_store(costs + i, vf_load(next + i) - minimum);
+}
+
+const kfc_viterbi_kernels KFC_KERNELS(kfc_viterbi_kernels) = {step};

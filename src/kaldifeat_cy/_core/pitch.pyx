@@ -1,0 +1,100 @@
+"""Pitch and its post-processing."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport uint64_t
+
+from .base cimport (
+    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table
+)
+from .stream cimport Stream, kfc_stream
+
+
+cdef extern from "kaldifeat_cy/pitch.h" nogil:
+    ctypedef struct kfc_pitch_plan
+    ctypedef bint c_bool "bool"
+    ctypedef c_bool (*kfc_keep_going)(void *context) noexcept nogil
+
+    const kfc_option_table *kfc_pitch_options()
+    const kfc_option_table *kfc_process_pitch_options()
+    kfc_status kfc_pitch_plan_create(const kfc_options *options, const kfc_options *processing, kfc_pitch_plan **plan,
+                                     kfc_error *err)
+    void kfc_pitch_plan_destroy(kfc_pitch_plan *plan)
+    size_t kfc_pitch_dim(const kfc_pitch_plan *plan)
+    size_t kfc_pitch_num_frames(const kfc_pitch_plan *plan, size_t num_samples)
+    kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t seed, float *out, size_t capacity,
+                                 kfc_keep_going keep_going, void *context, kfc_error *err)
+    kfc_status kfc_pitch_stream(const kfc_pitch_plan *plan, uint64_t seed, kfc_stream **stream, kfc_error *err)
+    kfc_status kfc_process_pitch_shape(const kfc_options *options, size_t num_frames, size_t *rows, size_t *dim,
+                                       kfc_error *err)
+    kfc_status kfc_process_pitch(const kfc_options *options, const float *raw, size_t num_frames, uint64_t seed,
+                                 float *out, size_t capacity, kfc_error *err)
+
+
+OPTIONS = wrap_table(kfc_pitch_options())
+PROCESS_OPTIONS = wrap_table(kfc_process_pitch_options())
+
+
+cdef c_bool check_signals(void *raised) noexcept with gil:
+    """Run signal handlers. An exception cannot pass through C, so it waits in the list `raised`."""
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        (<list>raised).append(error)
+    return not <list>raised
+
+
+cdef class Plan:
+    cdef kfc_pitch_plan *ptr
+
+    def __cinit__(self, NativeOptions options not None, NativeOptions processing):
+        cdef const kfc_options *processing_ptr = NULL if processing is None else processing.ptr
+        cdef kfc_error err
+        cdef kfc_status status
+        with nogil:
+            status = kfc_pitch_plan_create(options.ptr, processing_ptr, &self.ptr, &err)
+        check(status, &err)
+
+    def __dealloc__(self):
+        kfc_pitch_plan_destroy(self.ptr)
+
+    @property
+    def dim(self):
+        return kfc_pitch_dim(self.ptr)
+
+    def num_frames(self, size_t num_samples):
+        return kfc_pitch_num_frames(self.ptr, num_samples)
+
+    def compute(self, samples, uint64_t seed, out):
+        cdef Wave wave = Wave(samples)
+        cdef Floats floats = Floats(out)
+        cdef list raised = []
+        cdef kfc_error err
+        cdef kfc_status status
+        with nogil:
+            status = kfc_pitch_compute(self.ptr, wave.wave, seed, floats.data, floats.size, check_signals,
+                                       <void *>raised, &err)
+        if raised:
+            raise raised.pop()
+        check(status, &err)
+
+    def stream(self, uint64_t seed):
+        cdef Stream stream = Stream.__new__(Stream)
+        cdef kfc_stream *native
+        cdef kfc_error err
+        check(kfc_pitch_stream(self.ptr, seed, &native, &err), &err)
+        stream.adopt(native, self)
+        return stream
+
+
+def process(NativeOptions options not None, const float[::1] pairs, uint64_t seed):
+    """Post-process raw frames, which are flattened to (NCCF, Hz, NCCF, Hz, ...)."""
+    cdef size_t frames = pairs.shape[0] // 2, rows, dim
+    cdef const float *raw = &pairs[0] if frames else NULL
+    cdef kfc_error err
+    cdef kfc_status status
+    check(kfc_process_pitch_shape(options.ptr, frames, &rows, &dim, &err), &err)
+    cdef Floats out = Floats.allocate((rows, dim))
+    with nogil:
+        status = kfc_process_pitch(options.ptr, raw, frames, seed, out.data, out.size, &err)
+    check(status, &err)
+    return out.array

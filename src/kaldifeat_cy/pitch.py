@@ -1,0 +1,96 @@
+"""Kaldi's pitch features."""
+
+from typing import Any
+
+from ._core import pitch as core
+from ._core.stream import Stream
+from .arrays import Floats, Waveform, as_features
+from .computer import Computer
+from .errors import OptionError
+from .options import Configurable, Option, OptionSet, native_options
+from .seeds import check_seed, draw_seed
+from .threads import run_tasks
+
+TRACKER_OPTIONS = OptionSet("the pitch tracker", core.OPTIONS)
+PROCESS_OPTIONS = OptionSet("process_pitch", core.PROCESS_OPTIONS)
+
+
+class Pitch(Computer):
+    """Kaldi's pitch tracker, with or without its post-processing.
+
+    By default a frame is (NCCF, pitch in Hz), as from compute-kaldi-pitch-feats. With `process=True` it is what
+    compute-and-process-kaldi-pitch-feats gives: voicing, normalised log pitch and delta pitch. Giving any
+    post-processing option, as an argument or in a config file, implies `process=True`.
+
+    Threads share the recordings of a batch; one recording is searched by one thread.
+    """
+
+    option_set = OptionSet(
+        "Pitch",
+        TRACKER_OPTIONS,
+        Option("process", False, "Post-process (NCCF, Hz) into features; any post-processing option implies it"),
+        PROCESS_OPTIONS,
+    )
+
+    def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
+        processing = PROCESS_OPTIONS.pick(options)
+        super().__init__(seed=seed, **{"process": bool(processing)} | options)
+        if self.options.process:
+            native = native_options(core.PROCESS_OPTIONS, self.options)
+        elif changed := [name for name in processing if self.options[name] != PROCESS_OPTIONS.rows[name].default]:
+            raise OptionError(f"process=False leaves {', '.join(changed)} without effect; drop one or the other")
+        else:
+            native = None
+        self._plan = core.Plan(native_options(core.OPTIONS, self.options), native)
+
+    @property
+    def dim(self) -> int:
+        return self._plan.dim
+
+    def num_frames(self, num_samples: int) -> int:
+        return self._plan.num_frames(num_samples)
+
+    def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
+        def fill(index: int) -> None:
+            try:
+                self._plan.compute(waves[index], seeds[index], outs[index])
+            except ValueError as error:
+                raise type(error)(f"recording {index}: {error}") if len(waves) > 1 else error from None
+
+        run_tasks(fill, len(waves), threads)
+
+    def _open_stream(self, seed: int, warp: float) -> Stream:
+        return self._plan.stream(seed)
+
+
+class PitchProcessor(Configurable):
+    """`process_pitch` with its options checked once, or read by `from_config`, for use on many matrices."""
+
+    option_set = PROCESS_OPTIONS
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._native = native_options(core.PROCESS_OPTIONS, self.options)
+        self._dim: int = self([[0, 1]]).shape[1]
+
+    @property
+    def dim(self) -> int:
+        """The number of values in a frame."""
+        return self._dim
+
+    def __call__(self, raw: Any, *, seed: int | None = 0) -> Floats:
+        pairs = as_features(raw, "raw pitch")
+        if pairs.shape[1] != 2 and pairs.shape != (0, 0):
+            raise ValueError(f"raw pitch has 2 columns, NCCF and Hz, but this matrix has {pairs.shape[1]}")
+        return core.process(self._native, pairs.reshape(-1), draw_seed(check_seed(seed)))
+
+
+def process_pitch(raw: Any, *, seed: int | None = 0, **options: Any) -> Floats:
+    """Turn a (frames, 2) matrix of NCCF and Hz into features, as process-kaldi-pitch-feats does.
+
+    Args:
+        raw: What `Pitch()` gives.
+        seed: The seed of the noise in delta pitch; None for a fresh one.
+        options: Kaldi's post-processing options, such as `add_raw_log_pitch`.
+    """
+    return PitchProcessor(**options)(raw, seed=seed)
