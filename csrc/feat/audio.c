@@ -12,7 +12,7 @@ const kfc_option_row kfc_audio_rows[] = {
     KFC_FLOAT(kfc_audio_config, sample_frequency, 16000, 1, 1e7, "Sample rate of the audio, in Hz"),
     KFC_BOOL(kfc_audio_config, allow_downsample, false, "Resample audio whose rate is above the configured one"),
     KFC_BOOL(kfc_audio_config, allow_upsample, false, "Resample audio whose rate is below the configured one"),
-    KFC_FLOAT(kfc_audio_config, waveform_scale, 32768, KFC_POSITIVE, 1e10,
+    KFC_FLOAT(kfc_audio_config, waveform_scale, 32768, 1e-6, 1e10,
               "Factor on samples in [-1, 1]; Kaldi works in the 16-bit range"),
     KFC_FLOAT(kfc_audio_config, max_amplitude, 64, 0, FLT_MAX,
               "Float samples beyond this are refused as already scaled; 0 allows any"),
@@ -56,9 +56,10 @@ kfc_status kfc_check_rate(const kfc_audio_config *audio, double rate, kfc_error 
     bool above = (float)rate > audio->sample_frequency;
     if ((float)rate == audio->sample_frequency || (above ? audio->allow_downsample : audio->allow_upsample))
         return KFC_OK;
-    return kfc_fail(err, KFC_ERR_OPTION,
-                    "the audio is at %.9g Hz but sample_frequency=%.9g; set sample_frequency=%.9g, or set %s to resample",
-                    rate, audio->sample_frequency, rate, above ? "allow_downsample" : "allow_upsample");
+    return kfc_fail(
+        err, KFC_ERR_OPTION,
+        "the audio is at %.9g Hz but sample_frequency=%.9g; set sample_frequency=%.9g, or set %s to resample", rate,
+        audio->sample_frequency, rate, above ? "allow_downsample" : "allow_upsample");
 }
 
 void kfc_wave_to_floats(kfc_wave wave, size_t first, size_t count, float scale, float *out) {

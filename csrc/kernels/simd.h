@@ -14,7 +14,7 @@
 #define KFC_UNROLL_BY(n) KFC_PRAGMA(GCC unroll n)
 #define KFC_UNROLL KFC_UNROLL_BY(64)
 
-#define KFC_VECTOR(type) type __attribute__((vector_size(4 * KFC_LANES), may_alias))
+#define KFC_VECTOR(type) type __attribute__((vector_size(4 * KFC_LANES)))
 typedef KFC_VECTOR(float) vf;
 typedef KFC_VECTOR(int32_t) vi; /* also the result of comparing two vf: -1 where true */
 typedef KFC_VECTOR(uint32_t) vu;
@@ -102,8 +102,8 @@ KFC_INLINE vf vf_splat(float x) { return x - (vf){0}; }
 KFC_INLINE vd vd_splat(double x) { return x - (vd){0}; }
 
 /* Loads and stores need no alignment. */
-typedef vf vf_unaligned __attribute__((aligned(1)));
-typedef vd vd_unaligned __attribute__((aligned(1)));
+typedef vf vf_unaligned __attribute__((aligned(1), may_alias));
+typedef vd vd_unaligned __attribute__((aligned(1), may_alias));
 KFC_INLINE vf vf_load(const float *from) { return *(const vf_unaligned *)from; }
 KFC_INLINE vd vd_load(const double *from) { return *(const vd_unaligned *)from; }
 KFC_INLINE void vf_store(float *to, vf x) { *(vf_unaligned *)to = x; }
@@ -119,8 +119,8 @@ KFC_INLINE float vf_sum(vf x) {
         vf all;
         quad part[KFC_LANES / 4];
     } lanes = {x};
-    KFC_UNROLL for (int n = KFC_LANES / 8; n > 0; n /= 2)
-        KFC_UNROLL for (int i = 0; i < n; i++) lanes.part[i] += lanes.part[i + n];
+    KFC_UNROLL for (int n = KFC_LANES / 8; n > 0; n /= 2) KFC_UNROLL for (int i = 0; i < n; i++) lanes.part[i] +=
+        lanes.part[i + n];
     return (lanes.part[0][0] + lanes.part[0][2]) + (lanes.part[0][1] + lanes.part[0][3]);
 }
 

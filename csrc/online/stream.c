@@ -4,10 +4,50 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "feat/resample.h"
+
+struct kfc_stream_resampling {
+    kfc_resampler *resampler;
+    kfc_resampling state;
+    kfc_queue piece; /* empty between calls */
+};
+
+static void stop_resampling(struct kfc_stream_resampling *resampling) {
+    if (!resampling) return;
+    kfc_resampling_release(&resampling->state);
+    kfc_resampler_destroy(resampling->resampler);
+    kfc_queue_free(&resampling->piece);
+    kfc_free(resampling);
+}
+
+static kfc_status start_resampling(kfc_stream *stream, float rate, kfc_error *err) {
+    float wanted = stream->audio.sample_frequency, cutoff = kfc_resample_cutoff(rate, wanted, stream->online_cutoff);
+    kfc_resampler *resampler;
+    KFC_TRY(kfc_resampler_design(rate, wanted, cutoff, KFC_RESAMPLE_ZEROS, &resampler, err));
+    if (!(stream->resampling = KFC_NEW(struct kfc_stream_resampling, 1))) {
+        kfc_resampler_destroy(resampler);
+        return kfc_out_of_memory(err);
+    }
+    *stream->resampling =
+        (struct kfc_stream_resampling){resampler, {.resampler = resampler}, {.row_size = sizeof(float)}};
+    return KFC_OK;
+}
+
+/* A piece stays one piece, since pitch depends on how the audio is cut. */
+static kfc_status resample_piece(kfc_stream *stream, kfc_wave wave, bool last, kfc_error *err) {
+    struct kfc_stream_resampling *resampling = stream->resampling;
+    size_t count = kfc_resampling_due(&resampling->state, wave.count, last);
+    float *samples = kfc_queue_push(&resampling->piece, count);
+    if (!samples) return kfc_out_of_memory(err);
+    kfc_queue_forget(&resampling->piece, resampling->piece.end);
+    KFC_TRY(kfc_resampling_feed(&resampling->state, wave, last, samples, err));
+    return count ? stream->ops->accept(stream, (kfc_wave){samples, count, KFC_FLOAT32}, err) : KFC_OK;
+}
 
 void kfc_stream_destroy(kfc_stream *stream) {
     if (!stream) return;
     stream->ops->release(stream);
+    stop_resampling(stream->resampling);
     kfc_free(stream);
 }
 
@@ -29,13 +69,16 @@ kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_ra
     KFC_TRY(kfc_check_rate(&stream->audio, sample_rate, err));
     KFC_TRY(kfc_check_samples(wave, kfc_audio_limit(&stream->audio), err));
     if (wave.count == 0) return KFC_OK;
+    if (!stream->sample_rate && (float)sample_rate != stream->audio.sample_frequency)
+        KFC_TRY(start_resampling(stream, (float)sample_rate, err));
     stream->sample_rate = sample_rate;
-    return stream->ops->accept(stream, wave, err);
+    return stream->resampling ? resample_piece(stream, wave, false, err) : stream->ops->accept(stream, wave, err);
 }
 
 kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err) {
     KFC_REQUIRE(stream);
     if (stream->finished) return KFC_OK;
+    if (stream->resampling) KFC_TRY(resample_piece(stream, (kfc_wave){0}, true, err));
     stream->finished = true;
     return stream->ops->finish(stream, err);
 }

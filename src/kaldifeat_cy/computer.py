@@ -131,7 +131,12 @@ class Computer(Configurable, abc.ABC):
         wave = as_waveform(samples)
         if sample_rate is None or sample_rate == self._options["sample_frequency"]:
             return wave
-        raise NotImplementedError("resampling")
+        if np.float32(sample_rate) == np.float32(self._options["sample_frequency"]):  # as the core holds it
+            return wave
+        from .resampling import resample
+
+        self._open_stream(0, 1.0).accept_waveform(wave[:0], sample_rate)  # the core decides which rates are allowed
+        return resample(wave, int(sample_rate), int(self._options["sample_frequency"]))
 
     def _prepare_all(self, recordings: Iterable[Any], sample_rate: float | None) -> list[Waveform]:
         waves = []

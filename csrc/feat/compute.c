@@ -1,0 +1,243 @@
+/* Filling the kernel's lanes with frames: from one recording, from several, or from the rows of a matrix. */
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/status.h"
+#include "feat/plan.h"
+
+struct kfc_workspace {
+    const kfc_plan *plan;
+    void *vectors;
+    float *staging; /* a frame for each lane: samples that had to be widened or reflected */
+};
+
+kfc_status kfc_workspace_create(const kfc_plan *plan, kfc_workspace **work, kfc_error *err) {
+    KFC_REQUIRE(plan && work);
+    const kfc_recipe *recipe = &plan->recipe;
+    size_t vectors = recipe->fft.work_vectors + KFC_MAX(3 * recipe->row_vectors, recipe->fft.length / 2 + 1);
+    size_t header = kfc_round_up(sizeof **work, KFC_ALIGNMENT), lanes = plan->kernels->lanes;
+    char *block = kfc_malloc(1, header + (vectors + recipe->frame_length) * lanes * sizeof(float));
+    if (!(*work = (kfc_workspace *)block)) return kfc_out_of_memory(err);
+    float *floats = (float *)(block + header);
+    **work = (kfc_workspace){plan, floats, floats + vectors * lanes};
+    return KFC_OK;
+}
+
+void kfc_workspace_destroy(kfc_workspace *work) { kfc_free(work); }
+
+/* A group that is being filled. */
+typedef struct {
+    const kfc_plan *plan;
+    kfc_workspace *work;
+    kfc_route route;
+    kfc_group group;
+    size_t used;
+    float *log_energy; /* where the next frame's goes, on the way to windows */
+    uint64_t float_mode;
+} lanes;
+
+static lanes open_lanes(const kfc_plan *plan, kfc_workspace *work, kfc_route route) {
+    return (lanes){.plan = plan, .work = work, .route = route, .float_mode = kfc_flush_denormals()};
+}
+
+/* Idle lanes repeat the first frame, and so write the same values to the same row. */
+static void run_group(lanes *l) {
+    kfc_group *group = &l->group;
+    for (size_t lane = l->used; lane < l->plan->kernels->lanes; lane++) {
+        group->in[lane] = group->in[0];
+        group->out[lane] = group->out[0];
+        group->noise_start[lane] = group->noise_start[0];
+        group->noise_step[lane] = group->noise_step[0];
+        group->log_energy[lane] = group->log_energy[0];
+    }
+    l->plan->kernels->run(&l->plan->recipe, l->route, group, l->work->vectors);
+    if (l->log_energy) {
+        memcpy(l->log_energy, group->log_energy, l->used * sizeof(float));
+        l->log_energy += l->used;
+    }
+    l->used = 0;
+}
+
+static void close_lanes(lanes *l) {
+    if (l->used) run_group(l);
+    kfc_restore_denormals(l->float_mode);
+}
+
+static float sample_at(kfc_excerpt excerpt, int64_t index) {
+    const void *samples = excerpt.wave.samples;
+    index -= excerpt.offset;
+    return excerpt.wave.type == KFC_INT16 ? ((const int16_t *)samples)[index] * 0x1p-15f
+                                          : ((const float *)samples)[index];
+}
+
+/* Samples [begin, end) as floats: in place if they can be, or else in `staging`. */
+static const float *fetch(const kfc_plan *plan, kfc_excerpt excerpt, int64_t begin, int64_t end, float *staging) {
+    int64_t total = excerpt.offset + (int64_t)excerpt.wave.count;
+    int64_t from = KFC_MIN(KFC_MAX(begin, 0), end), to = KFC_MAX(KFC_MIN(end, total), from);
+    if (excerpt.wave.type == KFC_INT16) {
+        const int16_t *inside = (const int16_t *)excerpt.wave.samples + (from - excerpt.offset);
+        plan->kernels->widen(inside, (size_t)(to - from), staging + (from - begin));
+    } else {
+        const float *inside = (const float *)excerpt.wave.samples + (from - excerpt.offset);
+        if (from == begin && to == end) return inside;
+        memcpy(staging + (from - begin), inside, (size_t)(to - from) * sizeof(float));
+    }
+    for (int64_t i = begin; i < from; i++)
+        staging[i - begin] = sample_at(excerpt, kfc_reflect(&plan->framing, i, total));
+    for (int64_t i = to; i < end; i++) staging[i - begin] = sample_at(excerpt, kfc_reflect(&plan->framing, i, total));
+    return staging;
+}
+
+static void add_frames(lanes *l, kfc_excerpt excerpt, uint64_t seed, int64_t frame, size_t count, float *out,
+                       size_t stride) {
+    const kfc_framing *framing = &l->plan->framing;
+    size_t width = l->plan->kernels->lanes;
+    while (count) {
+        /* Frames that overlap are fetched as one stretch. */
+        size_t run = framing->shift > framing->length ? 1 : KFC_MIN(count, width - l->used);
+        int64_t end = kfc_frame_start(framing, frame + (int64_t)run - 1) + framing->length;
+        float *staging = l->work->staging + l->used * (size_t)framing->length;
+        const float *samples = fetch(l->plan, excerpt, kfc_frame_start(framing, frame), end, staging);
+        for (size_t i = 0; i < run; i++, frame++, out += stride, l->used++) {
+            l->group.in[l->used] = samples + i * (size_t)framing->shift;
+            l->group.out[l->used] = out;
+            if (l->plan->recipe.dither == 0) continue;
+            uint64_t noise = kfc_random(seed, (uint64_t)frame);
+            l->group.noise_start[l->used] = (uint32_t)noise;
+            l->group.noise_step[l->used] = (uint32_t)(noise >> 32) | 1;
+        }
+        count -= run;
+        if (l->used == width) run_group(l);
+    }
+}
+
+void kfc_compute_excerpt(const kfc_plan *plan, kfc_workspace *work, kfc_excerpt excerpt, uint64_t seed, int64_t first,
+                         size_t count, float *out, size_t stride) {
+    lanes l = open_lanes(plan, work, KFC_SAMPLES_TO_FEATURES);
+    add_frames(&l, excerpt, seed, first, count, out, stride);
+    close_lanes(&l);
+}
+
+static kfc_status add_job(lanes *l, const kfc_job *job, size_t dim, kfc_error *err) {
+    enum { FRAMES_BETWEEN_CHECKS = 16 }; /* few enough for the check to leave their samples in the cache */
+    const kfc_framing *framing = &l->plan->framing;
+    KFC_TRY(kfc_check_wave(job->wave, err));
+    size_t total = kfc_plan_num_frames(l->plan, job->wave.count);
+    if (job->first > total || job->count > total - job->first)
+        return kfc_fail(err, KFC_ERR_RANGE, "%zu frames from number %zu were asked for, but %zu samples hold %zu",
+                        job->count, job->first, job->wave.count, total);
+    KFC_TRY(kfc_check_output(job->out, job->capacity, job->count, dim, err));
+
+    /* Jobs that cover all frames between them check all samples, also those that are in no frame. */
+    float limit = kfc_audio_limit(&l->plan->audio);
+    int64_t num_samples = (int64_t)job->wave.count, frame = (int64_t)job->first, end = frame + (int64_t)job->count;
+    int64_t checked = frame ? KFC_MAX(kfc_frame_start(framing, frame) - framing->shift, 0) : 0;
+    do {
+        int64_t next = KFC_MIN(frame + FRAMES_BETWEEN_CHECKS, end);
+        int64_t reach = next == (int64_t)total ? num_samples : kfc_frame_start(framing, next) + framing->length;
+        reach = KFC_MIN(reach, num_samples);
+        if (job->wave.type == KFC_FLOAT32 && reach > checked &&
+            kfc_exceeds((const float *)job->wave.samples + checked, (size_t)(reach - checked), limit))
+            return kfc_check_samples(job->wave, limit, err);
+        checked = reach;
+        if (next > frame)
+            add_frames(l, (kfc_excerpt){job->wave, 0}, job->seed, frame, (size_t)(next - frame),
+                       job->out + ((size_t)frame - job->first) * dim, dim);
+        frame = next;
+    } while (frame < end);
+    return KFC_OK;
+}
+
+/* Point `*work` at a temporary workspace, also kept in `*own`, if the caller gave none. */
+static kfc_status ensure_workspace(const kfc_plan *plan, kfc_workspace **work, kfc_workspace **own, kfc_error *err) {
+    if (*work && (*work)->plan != plan) return kfc_fail(err, KFC_ERR_ARGUMENT, "the workspace is for another plan");
+    if (*work) return KFC_OK;
+    KFC_TRY(kfc_workspace_create(plan, own, err));
+    *work = *own;
+    return KFC_OK;
+}
+
+static kfc_status run_jobs(const kfc_plan *plan, kfc_workspace *work, const kfc_job *jobs, size_t num_jobs,
+                           kfc_route route, float *log_energy, size_t *num_done, kfc_error *err) {
+    kfc_workspace *own = NULL;
+    KFC_TRY(ensure_workspace(plan, &work, &own, err));
+    lanes l = open_lanes(plan, work, route);
+    l.log_energy = log_energy;
+    size_t dim = route == KFC_SAMPLES_TO_WINDOWS ? plan->recipe.fft.length : plan->recipe.dim, done = 0;
+    kfc_status status = KFC_OK;
+    while (done < num_jobs && (status = add_job(&l, &jobs[done], dim, err)) == KFC_OK) done++;
+    close_lanes(&l);
+    kfc_workspace_destroy(own);
+    if (num_done) *num_done = done;
+    return status;
+}
+
+kfc_status kfc_compute_jobs(const kfc_plan *plan, kfc_workspace *work, const kfc_job *jobs, size_t num_jobs,
+                            size_t *num_done, kfc_error *err) {
+    if (num_done) *num_done = 0;
+    KFC_REQUIRE(plan && (jobs || !num_jobs));
+    return run_jobs(plan, work, jobs, num_jobs, KFC_SAMPLES_TO_FEATURES, NULL, num_done, err);
+}
+
+kfc_status kfc_compute(const kfc_plan *plan, kfc_workspace *work, kfc_wave wave, uint64_t seed, float *out,
+                       size_t capacity, kfc_error *err) {
+    kfc_job job = {wave, seed, 0, kfc_plan_num_frames(plan, wave.count), out, capacity};
+    return kfc_compute_jobs(plan, work, &job, 1, NULL, err);
+}
+
+kfc_status kfc_extract_windows(const kfc_plan *plan, kfc_workspace *work, const kfc_job *job, float *raw_log_energy,
+                               kfc_error *err) {
+    KFC_REQUIRE(plan && job);
+    return run_jobs(plan, work, job, 1, KFC_SAMPLES_TO_WINDOWS, raw_log_energy, NULL, err);
+}
+
+bool kfc_plan_needs_raw_log_energy(const kfc_plan *plan) { return plan && plan->recipe.energy == KFC_RAW_ENERGY; }
+
+static kfc_status run_rows(const kfc_plan *plan, kfc_workspace *work, kfc_route route, const float *rows,
+                           const float *log_energy, size_t count, float *out, size_t capacity, kfc_error *err) {
+    KFC_REQUIRE(plan && (rows || !count));
+    KFC_TRY(kfc_check_output(out, capacity, count, plan->recipe.dim, err));
+    bool power = route == KFC_POWER_TO_FEATURES, with_energy = kfc_plan_needs_raw_log_energy(plan);
+    size_t width = power ? plan->recipe.fft.length / 2 + 1 : plan->recipe.fft.length;
+    KFC_REQUIRE(count <= PTRDIFF_MAX / sizeof(float) / width);
+    if (power && plan->recipe.feature == KFC_RAW_FFT)
+        return kfc_fail(err, KFC_ERR_OPTION, "return_raw_fft needs the phase, which a power spectrum has lost");
+    if (with_energy && count && !log_energy)
+        return kfc_fail(err, KFC_ERR_ARGUMENT, "these options need raw_log_energy, which extract_windows gives");
+    if (with_energy && kfc_exceeds(log_energy, count, FLT_MAX))
+        return kfc_fail(err, KFC_ERR_SAMPLE, "raw_log_energy holds NaN or infinity");
+    float limit = power ? 1e34f : 1e14f;
+    if (kfc_exceeds(rows, count * width, limit))
+        return kfc_fail(err, KFC_ERR_SAMPLE, "the %s holds NaN, infinity or a value beyond %g",
+                        power ? "power spectrum" : "window", limit);
+    bool negative = false;
+    for (size_t i = 0; power && i < count * width; i++) negative |= rows[i] < 0;
+    if (negative) return kfc_fail(err, KFC_ERR_SAMPLE, "the power spectrum holds a negative value; it is not a log");
+
+    kfc_workspace *own = NULL;
+    KFC_TRY(ensure_workspace(plan, &work, &own, err));
+    lanes l = open_lanes(plan, work, route);
+    for (size_t row = 0; row < count; row++) {
+        l.group.in[l.used] = rows + row * width;
+        l.group.out[l.used] = out + row * plan->recipe.dim;
+        l.group.log_energy[l.used] = with_energy ? log_energy[row] : 0;
+        if (++l.used == plan->kernels->lanes) run_group(&l);
+    }
+    close_lanes(&l);
+    kfc_workspace_destroy(own);
+    return KFC_OK;
+}
+
+kfc_status kfc_compute_from_windows(const kfc_plan *plan, kfc_workspace *work, const float *windows,
+                                    const float *raw_log_energy, size_t count, float *out, size_t capacity,
+                                    kfc_error *err) {
+    return run_rows(plan, work, KFC_WINDOWS_TO_FEATURES, windows, raw_log_energy, count, out, capacity, err);
+}
+
+kfc_status kfc_compute_from_power(const kfc_plan *plan, kfc_workspace *work, const float *power,
+                                  const float *raw_log_energy, size_t count, float *out, size_t capacity,
+                                  kfc_error *err) {
+    return run_rows(plan, work, KFC_POWER_TO_FEATURES, power, raw_log_energy, count, out, capacity, err);
+}

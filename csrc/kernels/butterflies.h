@@ -1,0 +1,196 @@
+/* DFTs small enough for registers. Every size and index is a constant after inlining, so each compiles to straight
+ * code. Inputs are loaded where they are first needed and outputs stored as soon as they exist, which keeps spills
+ * few; all loads precede all stores, so a DFT may work in place. */
+#ifndef KFC_KERNELS_BUTTERFLIES_H
+#define KFC_KERNELS_BUTTERFLIES_H
+
+#include "kernels/fft.h"
+#include "kernels/simd.h"
+
+typedef struct {
+    vf re, im;
+} vc;
+
+/* Values `stride` apart. */
+typedef struct {
+    vf *re, *im;
+    size_t stride;
+    const kfc_complex *twiddles; /* complex input: value i > 0 is multiplied by twiddles[i - 1] */
+    int live;                    /* real input: values from this one on are zero, and are not read */
+    bool power;                  /* output: store the squared magnitude alone */
+} series;
+
+#define LOCAL_SERIES(name, count)                                                                                      \
+    vf name##_re[count], name##_im[count];                                                                             \
+    const series name = {.re = name##_re, .im = name##_im, .stride = 1}
+
+KFC_INLINE vc vc_add(vc a, vc b) { return (vc){a.re + b.re, a.im + b.im}; }
+KFC_INLINE vc vc_sub(vc a, vc b) { return (vc){a.re - b.re, a.im - b.im}; }
+KFC_INLINE vc vc_conj(vc a) { return (vc){a.re, -a.im}; }
+
+KFC_INLINE vc get(series from, size_t i) { return (vc){from.re[i * from.stride], from.im[i * from.stride]}; }
+
+KFC_INLINE vc get_twiddled(series from, size_t i) {
+    vc x = get(from, i);
+    if (i == 0) return x;
+    vf re = vf_splat(from.twiddles[i - 1].re), im = vf_splat(from.twiddles[i - 1].im);
+    return (vc){vf_fnma(x.im, im, x.re * re), vf_fma(x.re, im, x.im * re)};
+}
+
+KFC_INLINE void put(series to, size_t i, vc x) {
+    if (to.power) {
+        to.re[i * to.stride] = vf_fma(x.re, x.re, x.im * x.im);
+    } else {
+        to.re[i * to.stride] = x.re;
+        to.im[i * to.stride] = x.im;
+    }
+}
+
+/* y + c x and y - c x for a constant c, with no multiplication where none is needed. */
+KFC_INLINE vf plus(vf y, float c, vf x) {
+    return c == 0 ? y : c == 1 ? y + x : c == -1 ? y - x : vf_fma(vf_splat(c), x, y);
+}
+KFC_INLINE vf minus(vf y, float c, vf x) {
+    return c == 0 || c == 1 || c == -1 ? plus(y, -c, x) : vf_fnma(vf_splat(c), x, y);
+}
+KFC_INLINE vc vc_plus(vc y, float c, vc x) { return (vc){plus(y.re, c, x.re), plus(y.im, c, x.im)}; }
+KFC_INLINE vc vc_minus(vc y, float c, vc x) { return (vc){minus(y.re, c, x.re), minus(y.im, c, x.im)}; }
+/* y - i c x and y + i c x */
+KFC_INLINE vc vc_minus_i(vc y, float c, vc x) { return (vc){plus(y.re, c, x.im), minus(y.im, c, x.re)}; }
+KFC_INLINE vc vc_plus_i(vc y, float c, vc x) { return (vc){minus(y.re, c, x.im), plus(y.im, c, x.re)}; }
+
+/* cos and sin of 2 pi k / 32, for k from 0 to 24. */
+KFC_INLINE double cos32(int k) {
+    static const double quadrant[] = {1.0,
+                                      0.9807852804032304,
+                                      0.9238795325112867,
+                                      0.8314696123025452,
+                                      0.7071067811865476,
+                                      0.5555702330196023,
+                                      0.3826834323650898,
+                                      0.1950903220161283,
+                                      0.0};
+    return k <= 8 ? quadrant[k] : -quadrant[k <= 16 ? 16 - k : k - 16];
+}
+KFC_INLINE double sin32(int k) { return cos32(k <= 8 ? 8 - k : k - 8); }
+
+/* The split-radix step: outputs k, k + n/4, k + n/2 and k + 3n/4 of a DFT of size n. `u` and `v` are outputs k and
+ * k + n/4 of the DFT of the even inputs; `y` and `z` output k of the DFTs of inputs 1 and 3 modulo 4.
+ * Writing a twiddle as cos * (1 - i tan) lets every multiplication ride on an addition. */
+KFC_INLINE void split_radix(int n, int k, vc u, vc v, vc y, vc z, vc out[4]) {
+    int angle = k * (32 / n);
+    float cosine = (float)cos32(angle), ratio = (float)(cos32(3 * angle) / cos32(angle));
+    y = vc_minus_i(y, (float)(sin32(angle) / cos32(angle)), y);
+    z = vc_minus_i(z, (float)(sin32(3 * angle) / cos32(3 * angle)), z);
+    vc sum = vc_plus(y, ratio, z), difference = vc_minus(y, ratio, z);
+    out[0] = vc_plus(u, cosine, sum);
+    out[2] = vc_minus(u, cosine, sum);
+    out[1] = vc_minus_i(v, cosine, difference);
+    out[3] = vc_plus_i(v, cosine, difference);
+}
+
+/* Complex DFTs of inputs first, first + step, and so on. */
+
+KFC_INLINE void dft1(series in, int first, int step, series out) {
+    (void)step;
+    put(out, 0, get_twiddled(in, first));
+}
+
+KFC_INLINE void dft2(series in, int first, int step, series out) {
+    vc a = get_twiddled(in, first), b = get_twiddled(in, first + step);
+    put(out, 0, vc_add(a, b));
+    put(out, 1, vc_sub(a, b));
+}
+
+KFC_INLINE void combine(int n, series even, series one, series three, series out) {
+    KFC_UNROLL for (int k = 0; k < n / 4; k++) {
+        vc x[4];
+        split_radix(n, k, get(even, k), get(even, k + n / 4), get(one, k), get(three, k), x);
+        KFC_UNROLL for (int quarter = 0; quarter < 4; quarter++) put(out, k + quarter * n / 4, x[quarter]);
+    }
+}
+
+/* C cannot inline a recursion, so each size is spelt out from the two below it. */
+#define SPLIT_RADIX_DFT(name, n, half, quarter, join)                                                                  \
+    KFC_INLINE void name(series in, int first, int step, series out) {                                                 \
+        LOCAL_SERIES(even, n / 2);                                                                                     \
+        LOCAL_SERIES(one, n / 4);                                                                                      \
+        LOCAL_SERIES(three, n / 4);                                                                                    \
+        half(in, first, 2 * step, even);                                                                               \
+        quarter(in, first + step, 4 * step, one);                                                                      \
+        quarter(in, first + 3 * step, 4 * step, three);                                                                \
+        join(n, even, one, three, out);                                                                                \
+    }
+
+SPLIT_RADIX_DFT(dft4, 4, dft2, dft1, combine)
+SPLIT_RADIX_DFT(dft8, 8, dft4, dft2, combine)
+SPLIT_RADIX_DFT(dft16, 16, dft8, dft4, combine)
+
+KFC_INLINE void dft3(series in, series out) {
+    const float sine = 0.8660254037844386f;
+    vc a = get(in, 0), b = get_twiddled(in, 1), c = get_twiddled(in, 2);
+    vc sum = vc_add(b, c), difference = vc_sub(b, c), middle = vc_minus(a, 0.5f, sum);
+    put(out, 0, vc_add(a, sum));
+    put(out, 1, vc_minus_i(middle, sine, difference));
+    put(out, 2, vc_plus_i(middle, sine, difference));
+}
+
+KFC_INLINE void dft5(series in, series out) {
+    /* With t = 2 pi / 5: (cos t + cos 2t) / 2 = -1/4, (cos t - cos 2t) / 2, sin t, and sin 2t / sin t. */
+    const float spread = 0.5590169943749475f, sine = 0.9510565162951535f, ratio = 0.6180339887498949f;
+    vc x1 = get_twiddled(in, 1), x4 = get_twiddled(in, 4), sum1 = vc_add(x1, x4), odd1 = vc_sub(x1, x4);
+    vc x2 = get_twiddled(in, 2), x3 = get_twiddled(in, 3), sum2 = vc_add(x2, x3), odd2 = vc_sub(x2, x3);
+    vc x0 = get(in, 0), sum = vc_add(sum1, sum2), gap = vc_sub(sum1, sum2), middle = vc_minus(x0, 0.25f, sum);
+    put(out, 0, vc_add(x0, sum));
+    vc near = vc_plus(middle, spread, gap), near_odd = vc_plus(odd1, ratio, odd2);
+    put(out, 1, vc_minus_i(near, sine, near_odd));
+    put(out, 4, vc_plus_i(near, sine, near_odd));
+    vc far = vc_minus(middle, spread, gap), far_odd = vc_minus(odd2, ratio, odd1);
+    put(out, 2, vc_plus_i(far, sine, far_odd));
+    put(out, 3, vc_minus_i(far, sine, far_odd));
+}
+
+/* Real DFTs give outputs 0 to n/2. The first and last are real, and are stored with a zero beside them. */
+
+KFC_INLINE void put_real(series to, int i, vf x) { put(to, i, (vc){x, {0}}); }
+
+KFC_INLINE void real_dft1(series in, int first, int step, series out) {
+    (void)step;
+    put_real(out, 0, first < in.live ? in.re[first * in.stride] : (vf){0});
+}
+
+KFC_INLINE void real_dft2(series in, int first, int step, series out) {
+    vf a = in.re[first * in.stride];
+    bool live = first + step < in.live;
+    vf b = live ? in.re[(first + step) * in.stride] : a;
+    put_real(out, 0, live ? a + b : a);
+    put_real(out, 1, live ? a - b : a);
+}
+
+KFC_INLINE void real_combine(int n, series even, series one, series three, series out) {
+    vf sum = one.re[0] + three.re[0];
+    put(out, n / 4, (vc){even.re[n / 4], three.re[0] - one.re[0]});
+    put_real(out, 0, even.re[0] + sum);
+    put_real(out, n / 2, even.re[0] - sum);
+    if (n >= 8) {
+        const vf root = vf_splat((float)cos32(4));
+        vc u = get(even, n / 8), turned = {one.re[n / 8] - three.re[n / 8], one.re[n / 8] + three.re[n / 8]};
+        put(out, n / 8, (vc){vf_fma(root, turned.re, u.re), vf_fnma(root, turned.im, u.im)});
+        put(out, 3 * n / 8, (vc){vf_fnma(root, turned.re, u.re), -vf_fma(root, turned.im, u.im)});
+    }
+    KFC_UNROLL for (int k = 1; k < n / 8; k++) {
+        vc x[4];
+        split_radix(n, k, get(even, k), vc_conj(get(even, n / 4 - k)), get(one, k), get(three, k), x);
+        put(out, k, x[0]);
+        put(out, n / 2 - k, vc_conj(x[2]));
+        put(out, n / 4 + k, x[1]);
+        put(out, n / 4 - k, vc_conj(x[3]));
+    }
+}
+
+SPLIT_RADIX_DFT(real_dft4, 4, real_dft2, real_dft1, real_combine)
+SPLIT_RADIX_DFT(real_dft8, 8, real_dft4, real_dft2, real_combine)
+SPLIT_RADIX_DFT(real_dft16, 16, real_dft8, real_dft4, real_combine)
+SPLIT_RADIX_DFT(real_dft32, 32, real_dft16, real_dft8, real_combine)
+
+#endif

@@ -1,0 +1,8 @@
+cdef extern from "kaldifeat_cy/spectral.h" nogil:
+    ctypedef struct kfc_plan
+
+
+cdef class Plan:
+    cdef kfc_plan *ptr
+    cdef readonly size_t dim, frame_length, frame_shift, fft_length
+    cdef readonly bint needs_raw_log_energy
