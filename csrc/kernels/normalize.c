@@ -95,9 +95,7 @@ static void scale_columns(const float *in, size_t count, size_t dim, const float
 /* With n frames, n x - sum is exact for a constant column, which x - sum / n is not. */
 KFC_INLINE size_t slide_with(kfc_moments moments, kfc_window_step step, size_t dim, bool norm_vars, float floor,
                              bool near_end) {
-    static const int32_t lane_numbers[KFC_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    vi column, floored = {0};
-    memcpy(&column, lane_numbers, sizeof column);
+    vi column = vi_lane_numbers(), floored = {0};
     double share = 1 / moments.count;
     vd minus_count = vd_splat(-moments.count);
     for (size_t d = 0; d < dim; d += KFC_LANES, column += KFC_LANES) {

@@ -112,6 +112,12 @@ KFC_INLINE void vd_store(double *to, vd x) { *(vd_unaligned *)to = x; }
 KFC_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 KFC_INLINE vf vf_from_ints(vi x) { return __builtin_convertvector(x, vf); }
 
+/* 0, 1, 2, ... */
+KFC_INLINE vi vi_lane_numbers(void) {
+    static const int32_t numbers[KFC_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vi)vf_load((const float *)numbers);
+}
+
 /* The sum of the lanes, pairwise. */
 KFC_INLINE float vf_sum(vf x) {
     typedef float quad __attribute__((vector_size(16)));

@@ -14,7 +14,7 @@ _EXPORTS = {
     "transforms": ["Deltas", "Splicer", "add_deltas", "splice_frames", "transform_feats"],
     "vad": ["EnergyVad", "compute_vad"],
     "online": ["OnlineFeaturePipeline", "OnlinePipelineInfo"],
-    "chunking": ["ChunkTimeInfo", "UtteranceSplitter"],
+    "chunking": ["ChunkArrays", "ChunkTimeInfo", "SplitStats", "UtteranceSplitter"],
     "xvector": ["BatchedXvectorComputer"],
     "presets": ["preset"],
     "io.audio": ["read_audio"],

@@ -1,0 +1,176 @@
+"""Cutting utterances into training chunks of a few fixed sizes, as Kaldi's nnet3 and chain recipes do."""
+
+import numbers
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import splitter as core
+from ._core.splitter import ChunkTimeInfo
+from .arrays import Floats, as_array, as_features
+from .errors import OptionError
+from .options import Configurable, Option, OptionSet, native_options
+from .seeds import check_seed, draw_seed
+
+__all__ = ["ChunkArrays", "ChunkTimeInfo", "SplitStats", "UtteranceSplitter"]
+
+_PIECE = 1 << 13  # utterances in one call to the core, between which Ctrl-C takes effect
+
+
+class ChunkArrays(NamedTuple):
+    """The chunks of many utterances, one element each, in order of utterance and time."""
+
+    utterance: NDArray[np.int32]
+    first_frame: NDArray[np.int32]
+    num_frames: NDArray[np.int32]
+    left_context: NDArray[np.int32]
+    right_context: NDArray[np.int32]
+
+
+class SplitStats(NamedTuple):
+    """What a splitter has done so far; `str` gives a summary. Lengths are in input frames, without context."""
+
+    num_utterances: int
+    num_too_short: int
+    input_frames: int
+    num_chunks: int
+    chunk_frames: int
+    overlap_frames: int
+    chunks_of_size: dict[int, int]
+
+    @property
+    def hours(self) -> float:
+        """The length of the input, at 100 frames a second."""
+        return self.input_frames / 360_000
+
+    @property
+    def average_chunk_length(self) -> float:
+        return self.chunk_frames / max(self.num_chunks, 1)
+
+    def __str__(self) -> str:
+        overlap, output = (frames / max(self.input_frames, 1) for frames in (self.overlap_frames, self.chunk_frames))
+        lines = [
+            f"{self.num_utterances} utterances of {self.input_frames} frames ({self.hours:.2f} hours at 100 a second) "
+            f"gave {self.num_chunks} chunks; {self.num_too_short} were too short for any.",
+            f"The average chunk length is {self.average_chunk_length:.1f} frames. "
+            f"Chunks add up to {output:.1%} of the input, and their overlap to {overlap:.1%}.",
+        ]
+        if self.chunks_of_size:
+            shares = (f"{size} = {size * count / self.chunk_frames:.1%}" for size, count in self.chunks_of_size.items())
+            lines.append(f"Share of the frames in each size: {', '.join(shares)}.")
+        return "\n".join(lines)
+
+
+def _as_sizes_text(num_frames: Any) -> Any:
+    if isinstance(num_frames, numbers.Integral):
+        return str(num_frames)
+    if isinstance(num_frames, Iterable) and not isinstance(num_frames, str | bytes):
+        return ",".join(map(str, num_frames))
+    return num_frames
+
+
+def _as_lengths(lengths: Any) -> NDArray[np.int64]:
+    array = as_array(list(lengths) if isinstance(lengths, Iterator) else lengths)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise OptionError(f"lengths must be a 1-D array of whole numbers, not {array.dtype} of shape {array.shape}")
+    return np.require(array, np.int64, ["C", "A"])
+
+
+def _check_count(name: str, value: Any) -> int:
+    return int(Option(name, 0, "", minimum=0).check(value))
+
+
+class UtteranceSplitter(core.Splitter, Configurable):
+    """Chooses the chunks of each utterance as Kaldi's class of this name does.
+
+    Args:
+        num_frames: The principal chunk size and any alternatives, as "150,110,100", a list or one number.
+            -1 keeps utterances whole.
+        seed: The nth utterance's chunks depend on this, n and its length alone. None draws afresh in every call.
+        **options: `num_frames_overlap`, `frame_subsampling_factor`, `left_context`, `right_context`,
+            `left_context_initial` and `right_context_final`.
+
+    A copy or a pickle goes on where the original stood, with its statistics.
+    """
+
+    option_set = OptionSet("UtteranceSplitter", core.SPLITTER_OPTIONS)
+
+    def __init__(self, num_frames: str | int | Iterable[int] = "1", *, seed: int | None = 0, **options: Any) -> None:
+        Configurable.__init__(self, num_frames=_as_sizes_text(num_frames), **options)
+        self._seed = check_seed(seed)
+        self._factor: int = self.options["frame_subsampling_factor"]
+        self._open(native_options(core.SPLITTER_OPTIONS, self.options), self._factor, self._seed)
+
+    @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    def split_many(self, lengths: Any) -> ChunkArrays:
+        """The chunks that `get_chunks_for_utterance` would give for each length in turn, as five int32 arrays."""
+        lengths = _as_lengths(lengths)
+        if len(lengths):  # refuse a bad length before anything is drawn
+            self._count(np.array([lengths.min(), lengths.max()]), 0, 0)
+        seed, first_draw = draw_seed(self._seed), self._reserve(len(lengths))
+        pieces = [(lengths[first : first + _PIECE], first) for first in range(0, len(lengths), _PIECE)]
+        counts = [self._count(piece, seed, first_draw + first) for piece, first in pieces]
+        result = rest = np.empty((len(ChunkArrays._fields), sum(counts)), np.int32)
+        for (piece, first), count in zip(pieces, counts, strict=True):
+            self._add_totals(self._split(piece, seed, first_draw + first, first, rest[:, :count]))
+            rest = rest[:, count:]
+        return ChunkArrays(*result)
+
+    def cut_features(self, features: Any, chunks: Iterable[ChunkTimeInfo] | None = None) -> list[Floats]:
+        """A (left_context + num_frames + right_context, dim) matrix for each chunk of a (frames, dim) utterance.
+
+        The chunks are drawn now, unless `chunks` gives them. Frames outside the utterance repeat its first or last.
+        """
+        features = as_features(features)
+        frames, dim = features.shape
+        pieces = []
+        for chunk in self.get_chunks_for_utterance(frames) if chunks is None else chunks:
+            if chunk.first_frame < 0 or chunk.first_frame + chunk.num_frames >= frames + self._factor:
+                raise ValueError(f"{chunk} does not lie in an utterance of {frames} frames")
+            if frames:
+                pieces.append(np.empty((chunk.left_context + chunk.num_frames + chunk.right_context, dim), np.float32))
+                core.cut_frames(features, chunk.first_frame - chunk.left_context, pieces[-1])
+        return pieces
+
+    def lengths_match(
+        self, utt: str, utterance_length: int, supervision_length: int, length_tolerance: int = 0
+    ) -> bool:
+        """Whether there is a label for each output frame, give or take `length_tolerance`. If not, it also warns."""
+        expected = -(-_check_count("utterance_length", utterance_length) // self._factor)
+        difference = abs(_check_count("supervision_length", supervision_length) - expected)
+        if difference <= _check_count("length_tolerance", length_tolerance):
+            return True
+        warnings.warn(
+            f"{utt}: the supervision has {supervision_length} frames, but {utterance_length} input frames with "
+            f"frame_subsampling_factor={self._factor} need {expected}",
+            stacklevel=2,
+        )
+        return False
+
+    @property
+    def stats(self) -> SplitStats:
+        """The totals over all utterances so far."""
+        utterances, too_short, frames, chunks, chunk_frames, overlap, *counts = self._totals()
+        of_size = {size: count for size, count in sorted(zip(self.chunk_sizes, counts, strict=False)) if count}
+        return SplitStats(utterances, too_short, frames, chunks, chunk_frames, overlap, of_size)
+
+    @property
+    def exit_status(self) -> int:
+        """0 if any frame has gone into a chunk, else 1: what Kaldi's example-making tools exit with."""
+        return int(not self.stats.chunk_frames)
+
+    def _arguments(self) -> dict[str, Any]:
+        return super()._arguments() | ({} if self._seed == 0 else {"seed": self._seed})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *Configurable.__reduce__(self), (self._draws, self._totals())
+
+    def __setstate__(self, state: tuple[int, list[int]]) -> None:
+        self._draws = state[0]
+        self._add_totals(state[1])
