@@ -63,7 +63,8 @@ KFC_INLINE void inner_products(const float *head, size_t window, const float *la
         for (size_t i = start, end = start + KFC_LANES < window ? start + KFC_LANES : window; i < end; i++) {
             vf near_sample = vf_splat(head[i]), far_sample = vf_splat(head[i + KFC_LANES]);
             KFC_UNROLL for (size_t v = 0; v <= VECTORS; v++) {
-                vf x = vf_load(lagged + i + v * KFC_LANES);
+                /* Volatile, or the compiler loads it once for each use. */
+                vf x = *(const volatile vf_unaligned *)(lagged + i + v * KFC_LANES);
                 if (v < VECTORS) near[v] = vf_fma(near_sample, x, near[v]);
                 if (v > 0) far[v - 1] = vf_fma(far_sample, x, far[v - 1]);
             }

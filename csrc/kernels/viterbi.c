@@ -16,28 +16,31 @@ KFC_INLINE vi lane_numbers(void) {
     return numbers;
 }
 
+/* At place p of a run that starts d states away, a move costs penalty * (d^2 + 2 d p + p^2). The last term is the same
+ * for all targets, so it is added here, once; what is left is a straight line in p. */
+static void bend_costs(const kfc_trellis *trellis, const float *costs, float *bent) {
+    vf place = vf_from_ints(lane_numbers() % RUN), bend = place * place * trellis->penalty;
+    for (size_t i = 0, end = trellis->padded; i < end; i += KFC_LANES) vf_store(bent + i, vf_load(costs + i) + bend);
+}
+
 /* The best run for every `spacing`th state, given `coarse`, the same for every KFC_LANES of those and one past them. */
-static void bound_sources(const kfc_trellis *trellis, const float *costs, size_t spacing, const int32_t *coarse,
+static void bound_sources(const kfc_trellis *trellis, const float *bent, size_t spacing, const int32_t *coarse,
                           int32_t *fine) {
-    float slope = __builtin_sqrtf(trellis->penalty);
+    float penalty = trellis->penalty;
     for (size_t first = 0; first < trellis->padded; first += spacing * KFC_LANES, coarse++, fine += KFC_LANES) {
         int32_t source = coarse[0], last = coarse[1];
-        vi sources = source - (vi){0}, best_sources = sources;
-        vf distance = vf_from_ints(sources - (int32_t)first - lane_numbers() * (int32_t)spacing);
-        vf best = vf_splat(KFC_UNREACHABLE);
+        vf targets = vf_from_ints((int32_t)first + lane_numbers() * (int32_t)spacing);
+        vf distance = (float)source - targets, best_distance = distance, best = vf_splat(KFC_UNREACHABLE);
         do {
-            vf root = distance * slope, cost[RUN];
-            KFC_UNROLL for (int i = 0; i < RUN; i++) {
-                vf shifted = root;
-                if (i) shifted += (float)i * slope;
-                cost[i] = vf_fma(shifted, shifted, vf_splat(costs[source + i]));
-            }
-            vf least = vf_min(vf_min(cost[0], cost[1]), vf_min(cost[2], cost[3]));
-            best_sources = (vi)vf_select(least < best, (vf)sources, (vf)best_sources);
+            vf slope = distance * penalty, least = vf_splat(bent[source]);
+            KFC_UNROLL for (int i = 1; i < RUN; i++) least =
+                vf_min(least, vf_fma(slope, vf_splat(2.0f * (float)i), vf_splat(bent[source + i])));
+            least = vf_fma(slope, distance, least);
+            best_distance = vf_select(least < best, distance, best_distance);
             best = vf_min(best, least);
-            distance += RUN, sources += RUN;
+            distance += RUN;
         } while ((source += RUN) <= last);
-        vf_store((float *)fine, (vf)best_sources);
+        vf_store((float *)fine, (vf) __builtin_convertvector(best_distance + targets, vi));
     }
     *fine = *coarse;
 }
@@ -79,8 +82,9 @@ static void step(const kfc_trellis *trellis, const float *nccf, float *costs, ui
     int32_t *coarse = (int32_t *)work + padded, *fine = coarse + padded / 2 + 2 * KFC_MAX_LANES;
     coarse[0] = 0, coarse[1] = (int32_t)((trellis->states - 1) / RUN * RUN);
     while (spacing * KFC_LANES < padded) spacing *= KFC_LANES;
+    bend_costs(trellis, costs, next);
     for (; spacing > 1; spacing /= KFC_LANES) {
-        bound_sources(trellis, costs, spacing, coarse, fine);
+        bound_sources(trellis, next, spacing, coarse, fine);
         int32_t *spare = coarse;
         coarse = fine, fine = spare;
     }
