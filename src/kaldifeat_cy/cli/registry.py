@@ -3,6 +3,7 @@
 # The tool copy-feats is the function copy_feats, under the `tool` decorator.
 _TOOLS_BY_MODULE = {
     "spectral": "compute-fbank-feats compute-mfcc-feats compute-plp-feats compute-spectrogram-feats",
+    "pitch": "compute-and-process-kaldi-pitch-feats compute-kaldi-pitch-feats process-kaldi-pitch-feats",
     "copying": "copy-feats copy-matrix copy-vector",
     "reshaping": "feat-to-dim feat-to-len paste-feats select-feats subsample-feats",
     "waves": "extract-segments wav-copy wav-to-duration",
