@@ -98,18 +98,6 @@ kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count,
 
 static bool is_separator(char c) { return (c == ' ') | (c == ';') | ((uint8_t)(c - '\t') <= '\r' - '\t'); }
 
-size_t kfc_text_count(const char *text, size_t size) {
-    if (!text || !size) return 0;
-    size_t count = !is_separator(text[0]);
-    for (size_t start = 1; start < size; start += 240) { /* so that one-byte counters do */
-        uint8_t words = 0;
-        for (size_t i = start; i < KFC_MIN(start + 240, size); i++)
-            words += is_separator(text[i - 1]) & !is_separator(text[i]);
-        count += words;
-    }
-    return count;
-}
-
 /* Step over `word` in either case, if it comes next. */
 static bool skip_word(const char **next, const char *end, const char *word) {
     const char *at = *next;
@@ -187,27 +175,27 @@ static kfc_status not_a_number(const char *word, const char *end, size_t row, kf
 }
 
 kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
-                          size_t *rows, size_t *cols, kfc_error *err) {
-    KFC_REQUIRE(rows && cols && (text || !size) && (values || !capacity) && (type == KFC_REAL32 || type == KFC_REAL64));
-    *rows = *cols = 0;
+                          kfc_text_shape *shape, kfc_error *err) {
+    KFC_REQUIRE(shape && (text || !size) && (values || !capacity) && (type == KFC_REAL32 || type == KFC_REAL64));
+    *shape = (kfc_text_shape){0};
     if (!size) return KFC_OK;
-    size_t count = 0, row_start = 0;
+    size_t count = 0;
     for (const char *next = text, *end = text + size;; next++) {
         if (next < end && !is_separator(*next)) {
             const char *word = next;
             double value, sign = 1 - 2 * skip_sign(&next, end);
             next = parse_magnitude(next, end, type, &value);
-            if (!next || (next < end && !is_separator(*next))) return not_a_number(word, end, *rows + 1, err);
+            if (!next || (next < end && !is_separator(*next))) return not_a_number(word, end, shape->rows + 1, err);
             KFC_REQUIRE(count < capacity);
             if (type == KFC_REAL32)
                 ((float *)values)[count++] = (float)copysign(value, sign);
             else
                 ((double *)values)[count++] = copysign(value, sign);
         }
-        if ((next == end || *next == '\n' || *next == '\r' || *next == ';') && count > row_start) {
-            *cols = !*rows || *cols == count - row_start ? count - row_start : 0;
-            ++*rows;
-            row_start = count;
+        if ((next == end || *next == '\n' || *next == '\r' || *next == ';') && count > shape->count) {
+            shape->cols = !shape->rows || shape->cols == count - shape->count ? count - shape->count : 0;
+            shape->rows++;
+            shape->count = count;
         }
         if (next == end) return KFC_OK;
     }

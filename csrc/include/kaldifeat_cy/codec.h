@@ -51,14 +51,17 @@ typedef enum kfc_real_type { KFC_REAL32 = 4, KFC_REAL64 = 8 } kfc_real_type;
 KFC_API kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count, size_t cols, char *text,
                                    size_t capacity, size_t *size, kfc_error *err);
 
-/* The number of values that kfc_text_parse will find in `size` bytes; 0 for NULL. */
-KFC_API size_t kfc_text_count(const char *text, size_t size);
+typedef struct kfc_text_shape {
+    size_t count; /* of values */
+    size_t rows;  /* that are not empty */
+    size_t cols;  /* 0 if the rows differ in length */
+} kfc_text_shape;
 
-/* Read the numbers between a matrix's brackets, correctly rounded, into `values`, which has room for `capacity`.
- * A line end or ';' ends a row. `*rows` becomes the number of rows that are not empty, and `*cols` their length, or 0
- * if they differ. Returns KFC_OK, KFC_ERR_ARGUMENT, or KFC_ERR_FORMAT for a word that is not a number. */
+/* Read the numbers between a matrix's brackets, correctly rounded, into `values`, which has room for `capacity`;
+ * size / 2 + 1 is always enough. A line end or ';' ends a row.
+ * Returns KFC_OK, KFC_ERR_ARGUMENT, or KFC_ERR_FORMAT for a word that is not a number. */
 KFC_API kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
-                                  size_t *rows, size_t *cols, kfc_error *err);
+                                  kfc_text_shape *shape, kfc_error *err);
 
 KFC_END_DECLS
 #endif

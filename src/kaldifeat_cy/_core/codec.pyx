@@ -16,6 +16,8 @@ cdef extern from "kaldifeat_cy/codec.h" nogil:
         kfc_compressed_format format
         float min, range
         int32_t rows, cols
+    ctypedef struct kfc_text_shape:
+        size_t count, rows, cols
     enum: KFC_TEXT_MAX_WIDTH
 
     kfc_status kfc_compressed_choose(const float *matrix, size_t rows, size_t cols, int method,
@@ -27,9 +29,8 @@ cdef extern from "kaldifeat_cy/codec.h" nogil:
                               size_t capacity, kfc_error *err)
     kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count, size_t cols, char *text,
                                size_t capacity, size_t *size, kfc_error *err)
-    size_t kfc_text_count(const char *text, size_t size)
     kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
-                              size_t *rows, size_t *cols, kfc_error *err)
+                              kfc_text_shape *shape, kfc_error *err)
 
 
 cdef class Buffer:
@@ -103,19 +104,15 @@ def format_text(values, size_t cols):
     return memoryview(text)[:size]
 
 
-def count_text(text):
-    cdef Buffer source = borrow(text)
-    return kfc_text_count(<const char *>source.view.buf, source.view.len)
-
-
 def parse_text(text, values):
-    """Fill an array of float32 or float64. Returns the number of rows, and their length or 0 if they differ."""
+    """Read into an array of float32 or float64. Returns the count, the rows, and their length or 0 if they differ."""
     cdef Buffer source = borrow(text), out = borrow(values, PyBUF_WRITABLE)
-    cdef size_t width = values.itemsize, capacity = values.size, rows, cols
+    cdef size_t width = values.itemsize, capacity = values.size
+    cdef kfc_text_shape shape
     cdef kfc_error err
     cdef kfc_status status
     with nogil:
         status = kfc_text_parse(<const char *>source.view.buf, source.view.len, out.view.buf, <kfc_real_type>width,
-                                capacity, &rows, &cols, &err)
+                                capacity, &shape, &err)
     check(status, &err)
-    return rows, cols
+    return shape.count, shape.rows, shape.cols

@@ -1,5 +1,6 @@
 """copy-feats, copy-matrix and copy-vector."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import OptionError
 from ..io import htk
+from ..io.specifiers import parse_rspecifier
+from ..io.streams import is_standard
+from ..io.verbatim import copy_plain_entries
 from ..options import Option
 from .runner import BINARY, Run, are_tables, tool
 
@@ -15,12 +19,26 @@ _USAGE = "<in-rspecifier|rxfilename> <out-wspecifier|wxfilename>"
 _SCALE = Option("scale", 1.0, "Multiply the values by this", -3e38, 3e38)
 
 
-def copy(run: Run, source: str, target: str, kind: str, change: Callable[[Any], Any]) -> int:
-    """Write `change(value)` for a single file, or for each entry of a table."""
+def _copy_table(run: Run, source: str, target: str, kind: str) -> None:
+    specifier = parse_rspecifier(source)
+    entries, writer = run.read(source, kind), run.writer(target, kind)
+    is_file = not specifier.is_script and not is_standard(specifier.name) and os.path.isfile(specifier.name)
+    if is_file and kind != "wav" and writer.plain_archive and run.verbose < 2:
+        run.done, offset = copy_plain_entries(specifier.name, kind, writer.plain_archive)
+        entries = run.read(f"{source}:{offset}", kind) if offset else entries
+    run.map(entries, writer, lambda key, value: value)
+
+
+def copy(run: Run, source: str, target: str, kind: str, change: Callable[[Any], Any] | None = None) -> int:
+    """Copy a single file, or each entry of a table, through `change` if that is given."""
     if not are_tables(source, target):
-        run.write_object(target, change(run.read_object(source, kind)), kind)
+        value = run.read_object(source, kind)
+        run.write_object(target, change(value) if change else value, kind)
         return 0
-    run.map(run.read(source, kind), target, lambda key, value: change(value), kind)
+    if change:
+        run.map(run.read(source, kind), target, lambda key, value: change(value), kind)
+    else:
+        _copy_table(run, source, target, kind)
     return run.finish()
 
 
@@ -45,6 +63,8 @@ def copy_feats(run: Run, source: str, target: str) -> int:
     options = run.options
     kind = htk.HTK if options.htk_in else htk.SPHINX if options.sphinx_in else "matrix"
     method = options.compress and options.compression_method
+    if kind == "matrix" and not method and not options.write_num_frames:
+        return copy(run, source, target, "matrix")
     if not are_tables(source, target):
         if options.write_num_frames:
             raise OptionError("--write-num-frames needs tables, not single files")
@@ -93,7 +113,7 @@ def copy_matrix(run: Run, source: str, target: str) -> int:
             matrix **= power
         return matrix
 
-    return copy(run, source, target, "matrix", change)
+    return copy(run, source, target, "matrix", change if scale != 1 or power != 1 or log or exp or softmax else None)
 
 
 @tool(
@@ -108,4 +128,4 @@ def copy_vector(run: Run, source: str, target: str) -> int:
             vector = np.concatenate([vector[:dim], np.zeros(max(dim - len(vector), 0), np.float32)])
         return vector if scale == 1 else vector * np.float32(scale)
 
-    return copy(run, source, target, "vector", change)
+    return copy(run, source, target, "vector", change if scale != 1 or dim >= 0 else None)

@@ -95,7 +95,8 @@ def select_feats(run: Run, selection: str, source: str, target: str) -> int:
             raise Skip("the matrix is empty")
         if highest >= features.shape[1]:
             raise ValueError(f"there is no column {highest} in features of dimension {features.shape[1]}")
-        return features[:, columns()]
+        chosen = columns()
+        return features[:, chosen] if isinstance(chosen, slice) else features.take(chosen, axis=1, mode="clip")
 
     run.map(run.read(source), target, select)
     return run.finish(0)

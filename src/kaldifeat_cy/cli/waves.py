@@ -112,7 +112,7 @@ def extract_segments(run: Run, source: str, segments_name: str, target: str) -> 
 @tool("<wav-rspecifier|rxfilename> <wav-wspecifier|wxfilename>")
 def wav_copy(run: Run, source: str, target: str) -> int:
     """Copy audio, as 16-bit WAV."""
-    return copy(run, source, target, "wav", lambda audio: audio)
+    return copy(run, source, target, "wav")
 
 
 @tool(

@@ -1,6 +1,7 @@
 """The kinds of value that a table or a single file holds, and how each is read and written."""
 
 import numbers
+import re
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import DTypeLike
 from .._core import codec
 from ..arrays import as_array, as_features
 from .config import StrPath
-from .objects import COMPRESSED_HEADER, COMPRESSED_TOKENS, Array, ObjectReader, skip_byte_order_mark
+from .objects import COMPRESSED_HEADER, COMPRESSED_TOKENS, TRUSTED_SIZE, Array, ObjectReader, skip_byte_order_mark
 from .ranges import apply_range, split_range
 from .streams import Output, describe, open_input
 
@@ -22,6 +23,9 @@ _TEXT_BLOCK = 1 << 14  # values formatted at a time
 _COMPRESSED_STARTS = {layout: b"\0B%b " % token.encode() for token, layout in COMPRESSED_TOKENS.items()}
 _MATRIX_START = struct.Struct("<5sbibi")
 _VECTOR_START = struct.Struct("<5sbi")
+_FLOAT = np.dtype(np.float32)
+_FLOATS_START = re.compile(rb"\0BF(?:M \x04...[\0-\x7f]|V )\x04...[\0-\x7f]", re.DOTALL)  # with no negative size
+_SHAPES = {_MATRIX_START.size: struct.Struct("<6xixi").unpack, _VECTOR_START.size: struct.Struct("<6xi").unpack}
 
 
 class Kind(NamedTuple):
@@ -49,19 +53,42 @@ def _format_array(array: Array) -> Iterator[Any]:
     yield b"]\n"
 
 
+def _as_reals(value: Any, dtype: DTypeLike | None) -> Array:
+    array = as_array(value)
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"expected real numbers, not {array.dtype}")
+    return np.asarray(array, dtype or (np.float64 if array.dtype.char == "d" else np.float32), order="C")
+
+
 def _array_kind(dtype: DTypeLike | None, ndim: int | None) -> Kind:
+    takes_floats = dtype in (None, np.float32)
+    takes_matrix, takes_vector = takes_floats and ndim != 1, takes_floats and ndim != 2
+
     def read(reader: ObjectReader) -> Array:
-        return reader.read_stored_array(dtype, ndim)
+        """Nearly every entry is plain floats, with its whole header in the buffer. That case is kept short."""
+        file = reader.file
+        match = _FLOATS_START.match(file.peek(1))
+        if match and (takes_matrix if (end := match.end()) == _MATRIX_START.size else takes_vector):
+            shape = _SHAPES[end](file.read(end))
+            if (size := 4 * shape[0] * (shape[1] if end == _MATRIX_START.size else 1)) > TRUSTED_SIZE:
+                return reader.read_values(shape, _FLOAT)
+            array = np.empty(shape, _FLOAT)
+            if (found := file.readinto(array)) < size:  # type: ignore[arg-type, unused-ignore]
+                raise reader.cut_short(size, found)
+            return array
+        reader.read_header()
+        return reader.read_array(dtype, ndim)
 
     def encode(value: Any, binary: bool) -> Pieces:
-        array = value if type(value) is np.ndarray else as_array(value)
-        if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 2 or ndim not in (None, array.ndim):
+        array = value
+        if not (takes_floats and type(array) is np.ndarray and array.dtype is _FLOAT and array.flags.c_contiguous):
+            array = _as_reals(value, dtype)
+        if not (array.ndim == ndim or (ndim is None and 1 <= array.ndim <= 2)):
             wanted = {None: "a matrix or a vector", 1: "a vector", 2: "a matrix"}[ndim]
-            raise ValueError(f"expected {wanted} of real numbers, not {array.dtype} of shape {array.shape}")
-        array = np.ascontiguousarray(array, dtype or (np.float64 if array.dtype.char == "d" else np.float32))
+            raise ValueError(f"expected {wanted}, not an array of shape {array.shape}")
         if not binary:
             return _format_array(np.require(array, requirements="A"))
-        if max(array.shape) >= 2**31:
+        if array.size >= 2**31 and max(array.shape) >= 2**31:
             raise ValueError(f"Kaldi's formats cannot hold an array of shape {array.shape}")
         if array.ndim == 1:
             return _VECTOR_START.pack(b"\0BFV " if array.itemsize == 4 else b"\0BDV ", 4, len(array)), array
@@ -222,5 +249,4 @@ def write_object(
     """Write one value to a wxfilename."""
     pieces = find_encoder(kind, compress)(value, binary)
     with Output(name, allow_pipes=allow_pipes) as output:
-        for piece in pieces:
-            output.write(piece)
+        output.write_all(pieces)

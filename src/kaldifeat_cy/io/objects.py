@@ -20,14 +20,14 @@ from .text import MAX_LINE
 Array = NDArray[Any]
 
 MAX_TOKEN = 1 << 16
+TRUSTED_SIZE = 1 << 24  # bytes that are allocated on a header's word alone
 COMPRESSED_TOKENS = {"CM": 1, "CM2": 2, "CM3": 3}
 COMPRESSED_HEADER = struct.Struct("<ffii")
 
-_TRUSTED = 1 << 24  # bytes that are allocated on a header's word alone
 _REALS: dict[str, np.dtype[Any]] = {"F": np.dtype("<f4"), "D": np.dtype("<f8")}
 _BYTE = np.dtype(np.uint8)
 _MATRIX_SIZE = struct.Struct("<bibi")
-_FLOAT_MATRIX_SHAPE = struct.Struct("<6xixi")
+_SHORT_TOKEN = re.compile(rb"\s*([!-~]{1,100})\s")
 _BLANK = re.compile(rb"\s")
 _NOT_BLANK = re.compile(rb"\S")
 
@@ -53,6 +53,9 @@ class ObjectReader:
         """An exception that says where the problem is."""
         return FormatError(f"{self.where}: {problem}")
 
+    def cut_short(self, size: int, found: object) -> FormatError:
+        return self.error(f"the data end too early: the header promises {size} bytes, and {found} follow")
+
     # Bytes
 
     def read(self, size: int) -> bytes:
@@ -64,11 +67,11 @@ class ObjectReader:
 
     def read_up_to(self, size: int) -> NDArray[np.uint8]:
         """`size` bytes, or all that remain. Memory follows the bytes that exist, whatever `size` claims."""
-        room = size if size <= _TRUSTED else min(size, max(_TRUSTED, (bytes_left(self.file) or 0) + 1))
+        room = size if size <= TRUSTED_SIZE else min(size, max(TRUSTED_SIZE, (bytes_left(self.file) or 0) + 1))
         data = np.empty(room, _BYTE)
         filled = self.file.readinto(data.data)
         while filled == len(data) < size:
-            data.resize(min(size, filled + max(filled // 4, _TRUSTED)), refcheck=False)
+            data.resize(min(size, filled + max(filled // 4, TRUSTED_SIZE)), refcheck=False)
             filled += self.file.readinto(data[filled:].data)
         if filled < len(data):
             data.resize(filled, refcheck=False)
@@ -79,7 +82,7 @@ class ObjectReader:
         size = math.prod(shape) * dtype.itemsize
         if min(shape) < 0:
             raise self.error(f"the header gives a negative size, {' x '.join(map(str, shape))}")
-        if size <= _TRUSTED:
+        if size <= TRUSTED_SIZE:
             array = np.empty(shape, dtype)
             if (found := self.file.readinto(array)) == size:  # type: ignore[arg-type, unused-ignore]
                 return array
@@ -87,7 +90,18 @@ class ObjectReader:
             found = max(left, 0)
         elif (found := len(data := self.read_up_to(size))) == size:
             return data.view(dtype).reshape(shape)
-        raise self.error(f"the data end too early: the header promises {size} bytes, and {found} follow")
+        raise self.cut_short(size, found)
+
+    def skip(self, size: int) -> bool:
+        """Step over `size` bytes, and tell whether there were that many."""
+        if size > 1 and self.file.seekable():
+            if size > TRUSTED_SIZE and (left := bytes_left(self.file)) is not None and left < size:
+                return False
+            self.file.seek(size - 1, io.SEEK_CUR)
+            size = 1
+        while size and (piece := self.file.read(min(size, 1 << 16))):
+            size -= len(piece)
+        return not size
 
     def skip_blanks(self) -> bytes:
         """Step over white space, and return the next byte without taking it. At the end that is b""."""
@@ -134,6 +148,9 @@ class ObjectReader:
     def read_token(self) -> str:
         """A word such as `<Dim>`, and the space after it."""
         token, self._ahead = self._ahead, None
+        if token is None and (match := _SHORT_TOKEN.match(self.file.peek(1))):
+            self.file.read(match.end())
+            return match[1].decode()
         if token is None:
             if not self.skip_blanks():
                 raise self.error("the data end too early")
@@ -221,38 +238,42 @@ class ObjectReader:
     def _read_text(self, dtype: DTypeLike | None) -> tuple[Array, int, int, bool]:
         """The values, their rows and columns, and whether they are laid out as a matrix."""
         text = self._read_bracketed()
-        values = np.empty(codec.count_text(text), np.float32 if dtype is None else dtype)
+        values = np.empty(len(text) // 2 + 1, np.float32 if dtype is None else dtype)
         try:
-            rows, cols = codec.parse_text(text, values)
+            count, rows, cols = codec.parse_text(text, values)
         except FormatError as error:
             raise self.error(error) from None
+        values.resize(count, refcheck=False)
         return values, rows, cols, rows != 1 or b"\n" in text
 
-    def _read_compressed(self, layout: int) -> Array:
-        header: Any = (layout, *COMPRESSED_HEADER.unpack(self.read(COMPRESSED_HEADER.size)))
-        if header == (1, 0, 0, 0, 0) and self.file.peek(1)[:1] == b"\0":
-            self.read(4)  # Kaldi writes the header of an empty matrix one field too long
-        try:
-            size = codec.compressed_size(header)
-        except FormatError as error:
-            raise self.error(error) from None
-        payload = self.read_values((size,), _BYTE)
-        matrix = np.empty(header[3:], np.float32)
-        codec.decompress(header, payload, matrix)
-        return matrix
-
-    def _read_binary(self) -> Array:
+    def _read_binary_layout(self) -> tuple[tuple[int, ...], np.dtype[Any], Any]:
+        """The shape and type of the raw values that follow and, if they are a compressed matrix, its header."""
         token = self.read_token()
         if token in ("FM", "DM"):
             width, rows, other_width, cols = _MATRIX_SIZE.unpack(self.read(_MATRIX_SIZE.size))
-            if width != 4 or other_width != 4:
-                raise self.error("the size of the matrix is corrupt")
-            return self.read_values((rows, cols), _REALS[token[0]])
+            if width != 4 or other_width != 4 or rows < 0 or cols < 0:
+                raise self.error(f"the header is corrupt: it gives {rows} rows and {cols} columns")
+            return (rows, cols), _REALS[token[0]], None
         if token in ("FV", "DV"):
-            return self.read_values((self.read_size(),), _REALS[token[0]])
-        if token in COMPRESSED_TOKENS:
-            return self._read_compressed(COMPRESSED_TOKENS[token])
-        raise self.error(f"expected a matrix or a vector, but found {token[:20]!r}")
+            return (self.read_size(),), _REALS[token[0]], None
+        if token not in COMPRESSED_TOKENS:
+            raise self.error(f"expected a matrix or a vector, but found {token[:20]!r}")
+        header: Any = (COMPRESSED_TOKENS[token], *COMPRESSED_HEADER.unpack(self.read(COMPRESSED_HEADER.size)))
+        if header == (1, 0, 0, 0, 0) and self.file.peek(1)[:1] == b"\0":
+            self.read(4)  # Kaldi writes the header of an empty matrix one field too long
+        try:
+            return (codec.compressed_size(header),), _BYTE, header
+        except FormatError as error:
+            raise self.error(error) from None
+
+    def _read_binary(self) -> Array:
+        shape, dtype, compressed = self._read_binary_layout()
+        values = self.read_values(shape, dtype)
+        if compressed is None:
+            return values
+        matrix = np.empty(compressed[3:], np.float32)
+        codec.decompress(compressed, values, matrix)
+        return matrix
 
     def read_size(self) -> int:
         if not 0 <= (size := self.read_int()) < 2**31:
@@ -273,18 +294,17 @@ class ObjectReader:
             raise self.error("expected a matrix, not a vector" if ndim == 2 else "expected a vector, not a matrix")
         return array if dtype is None else array.astype(dtype, copy=False)
 
-    def read_stored_array(self, dtype: DTypeLike | None, ndim: int | None) -> Array:
-        """`read_header` and `read_array` in one. The usual entry of a table, a float matrix, takes a short cut."""
-        start = self.file.peek(1)
-        if start[:6] == b"\0BFM \4" and start[10:11] == b"\4" and len(start) >= 15 and ndim != 1:
-            array = self.read_values(_FLOAT_MATRIX_SHAPE.unpack(self.file.read(15)), _REALS["F"])
-            return array if dtype is None else array.astype(dtype, copy=False)
-        self.read_header()
-        return self.read_array(dtype, ndim)
-
     def read_stored_shape(self) -> tuple[int, ...]:
-        """The shape of a matrix in a table. In a file, its values are stepped over once they are known to be there."""
-        return self.read_stored_array(None, 2).shape
+        """The shape of a matrix in a table. In a file, binary values are stepped over."""
+        self.read_header()
+        if not self.binary or not self.file.seekable():
+            return self.read_matrix(None).shape
+        shape, dtype, compressed = self._read_binary_layout()
+        if len(shape) == 1 and not compressed:
+            raise self.error("expected a matrix, not a vector")
+        if not self.skip(size := math.prod(shape) * dtype.itemsize):
+            raise self.cut_short(size, "fewer")
+        return tuple(compressed[3:]) if compressed else shape
 
     def read_matrix(self, dtype: DTypeLike | None = np.float32) -> Array:
         return self.read_array(dtype, 2)

@@ -10,7 +10,7 @@ from ..errors import FormatError, explain
 from .kinds import Kind
 from .objects import ObjectReader, skip_byte_order_mark
 from .ranges import apply_range, split_range
-from .streams import describe, is_command, naming_key, open_input, split_offset
+from .streams import describe, naming_key, open_input, split_offset
 from .text import read_lines
 
 _LINE = re.compile(r"(\S+)\s+(.+)", re.ASCII | re.DOTALL)
@@ -55,10 +55,10 @@ class Loader:
             return None
 
     def _load(self, key: str, location: str) -> Any:
-        source, span = split_range(location)
         try:
-            if span is None:
-                return self._load_whole(key, source)
+            if location[-1] != "]":
+                return self._load_whole(key, location)
+            source, span = split_range(location)
             if self._whole is None or self._whole[0] != source:
                 self._whole = source, self._load_whole(key, source)
             return apply_range(self._whole[1], span, f"{source}, key {key}")
@@ -71,7 +71,7 @@ class Loader:
 
     def _load_whole(self, key: str, source: str) -> Any:
         path, offset = split_offset(source)
-        if offset is None or is_command(source):
+        if offset is None or source[0] == "|":
             with open_input(source, allow_pipes=self._allow_pipes) as file:
                 skip_byte_order_mark(file)
                 return self._read(ObjectReader(file, describe(source), key))

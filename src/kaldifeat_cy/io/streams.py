@@ -5,13 +5,14 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self, cast
 
 from ..errors import FormatError
 from .config import StrPath
 
-_WRITE_BUFFER = 1 << 18
+_FILE_BUFFER = 1 << 20  # file systems take large writes a third faster
+_PIPE_BUFFER = 1 << 15  # most matrices are larger, and pass without a copy
 _TRAILER = 1 << 20  # bytes that a command may write after what we wanted, and still have its exit status count
 
 
@@ -118,6 +119,10 @@ def open_input(name: StrPath, *, allow_pipes: bool = False) -> contextlib.Abstra
     return file
 
 
+def _buffered(file: io.FileIO) -> io.BufferedWriter:
+    return io.BufferedWriter(file, _FILE_BUFFER if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else _PIPE_BUFFER)
+
+
 class Output:
     """An open wxfilename. Its errors name it, and closing it raises ChildProcessError if a command failed."""
 
@@ -128,7 +133,7 @@ class Output:
         self._file: Any
         if isinstance(name, str) and is_standard(name):
             sys.stdout.flush()
-            self._file = open(sys.stdout.fileno(), "wb", _WRITE_BUFFER, closefd=False)  # noqa: SIM115
+            self._file = _buffered(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
         elif isinstance(name, str) and name.startswith("|"):
             self._process = _start(name, name[1:], allow_pipes, "stdin")
             self._file = self._process.stdin
@@ -137,7 +142,7 @@ class Output:
                 _check_plain(name)
                 if "|" in name or split_offset(name)[1] is not None:
                     raise ValueError(f"cannot write to {name!r}: give a file with no offset, or '| command'")
-            self._file = open(name, "wb", _WRITE_BUFFER)  # noqa: SIM115
+            self._file = _buffered(io.FileIO(name, "w"))
 
     def _explain(self, error: OSError) -> OSError:
         if self._process:
@@ -148,8 +153,13 @@ class Output:
 
     def write(self, data: Any) -> None:
         """Write bytes, or any contiguous buffer."""
+        self.write_all((data,))
+
+    def write_all(self, pieces: Iterable[Any], start: bytes = b"") -> None:
+        """Write `start` and then each piece."""
+        write = self._file.write
         try:
-            self.position += self._file.write(data)
+            self.position += write(start) + sum(map(write, pieces))
         except OSError as error:
             raise self._explain(error) from None
 

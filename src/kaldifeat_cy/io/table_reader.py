@@ -32,9 +32,9 @@ def read_key(reader: ObjectReader) -> str | None:
             return None
         word = reader.read_word().removeprefix(_BYTE_ORDER_MARK)
     if _CONTROL.search(word):
-        place = "at the start" if reader.key is None else f"after the key {reader.key}"
+        place = "" if reader.key is None else f" after the key {reader.key}"
         problem = "this is not an archive in binary or UTF-8, or it is corrupt"
-        raise FormatError(f"{reader.name}: expected a key {place}, but found {word[:20]!r}; {problem}")
+        raise FormatError(f"{reader.name}: expected a key{place}, but found {word[:20]!r}; {problem}")
     if file.peek(1)[:1] in (b" ", b"\t"):
         file.read(1)
     return word.decode(errors="surrogateescape")

@@ -63,9 +63,7 @@ class TableWriter:
                 self._write_file(key, pieces)
                 return
             offset = archive.position + len(start)
-            archive.write(start)
-            for piece in pieces:
-                archive.write(piece)
+            archive.write_all(pieces, start)
             if self._script:
                 self._lines.append(b"%b%b:%d\n" % (start, self._archive_name, offset))
             if self._specifier.flush or len(self._lines) >= _LINES_HELD:
@@ -79,10 +77,14 @@ class TableWriter:
     def _write_file(self, key: str, pieces: Pieces) -> None:
         if key in self._destinations:
             with Output(self._destinations[key], allow_pipes=self._allow_pipes) as output:
-                for piece in pieces:
-                    output.write(piece)
+                output.write_all(pieces)
         elif not self._specifier.permissive:
             raise ValueError(f"{self._specifier.script} does not say where to write the key {key}")
+
+    @property
+    def plain_archive(self) -> Output | None:
+        """The output, if this is a binary archive and nothing more, so that encoded entries can be added to it."""
+        return self._archive if self._specifier.binary and not self._script else None
 
     def flush(self) -> None:
         """Hand all that was written to the system."""

@@ -38,15 +38,6 @@ class WavHeader(NamedTuple):
     trailer_size: int  # what the RIFF size promises after the data
 
 
-def _skip(reader: ObjectReader, size: int) -> bool:
-    """Step over `size` bytes, if there are that many."""
-    if size > 1 << 16 and (left := bytes_left(reader.file)) is not None and left < size:
-        return False
-    while size and (piece := reader.file.read(min(size, 1 << 20))):
-        size -= len(piece)
-    return not size
-
-
 def _starts_chunk(data: bytes, room: int, order: str) -> bool:
     """Whether `data` looks like the start of a chunk that fits in `room` bytes."""
     name = data[:4].replace(b" ", b"").replace(b"_", b"")
@@ -68,7 +59,7 @@ def read_wav_header(reader: ObjectReader) -> WavHeader:
             break
         if name == b"fmt " and size <= 1 << 16:
             description = reader.read(size)
-        elif not _skip(reader, size):
+        elif not reader.skip(size):
             raise reader.error(f"the WAV chunk {name.decode('latin-1')!r} claims {size} bytes, more than there are")
         used += size
         if size % 2 and not reader.file.peek(1)[:1].isalpha():  # some programs leave the pad byte out
@@ -103,7 +94,7 @@ def _skip_trailer(reader: ObjectReader, header: WavHeader) -> None:
     if header.data_size and header.data_size % 2 and reader.file.peek(1)[:1] == b"\0":
         left -= len(reader.file.read(1))
     if left >= 8 and not _starts_entry(reader.file.peek(1), 0):
-        _skip(reader, left)
+        reader.skip(left)
 
 
 def _warn_if_short(reader: ObjectReader, header: WavHeader, found: int) -> None:
