@@ -6,6 +6,8 @@ _TOOLS_BY_MODULE = {
     "pitch": "compute-and-process-kaldi-pitch-feats compute-kaldi-pitch-feats process-kaldi-pitch-feats",
     "copying": "copy-feats copy-matrix copy-vector",
     "reshaping": "feat-to-dim feat-to-len paste-feats select-feats subsample-feats",
+    "postprocess": "add-deltas apply-cmvn apply-cmvn-sliding compute-cmvn-stats compute-vad select-voiced-frames "
+    "splice-feats transform-feats",
     "waves": "extract-segments wav-copy wav-to-duration",
 }
 TOOLS = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names.split()}
