@@ -33,7 +33,7 @@ static kfc_complex *lay_out(kfc_fft *fft, size_t pair, size_t *bins, kfc_complex
     for (size_t position = 0; position < fft->columns; position++) {
         bool mirrored = bins[position] > fft->length / 2;
         size_t bin = mirrored ? fft->length - bins[position] : bins[position];
-        fft->slots[bin] = (uint32_t)(2 * pair * fft->columns + position);
+        fft->slots[bin] = (uint32_t)(fft->offset + 2 * pair * fft->pitch + position);
         fft->conjugated[bin] = mirrored;
     }
     return twiddles;
@@ -42,7 +42,8 @@ static kfc_complex *lay_out(kfc_fft *fft, size_t pair, size_t *bins, kfc_complex
 bool kfc_fft_init(kfc_fft *fft, size_t length) {
     fft->length = length;
     fft->rows = KFC_MIN(length & (0 - length), 32);
-    fft->columns = length / fft->rows;
+    fft->pitch = fft->columns = length / fft->rows;
+    if (fft->columns % 32 == 0) fft->offset = length, fft->pitch += KFC_FFT_GAP;
 
     size_t largest = 0, rest = fft->columns;
     do {
@@ -56,7 +57,7 @@ bool kfc_fft_init(kfc_fft *fft, size_t length) {
         }
         rest /= radix;
     } while (rest > 1);
-    fft->work_vectors = kfc_round_up(length + 2 * fft->columns + 2 * largest, 4);
+    fft->work_vectors = kfc_round_up(fft->offset + (fft->rows + 2) * fft->pitch + 2 * largest, 4);
 
     size_t pairs = fft->rows / 2 + 1, *bins = KFC_NEW(size_t, fft->columns);
     kfc_complex *twiddles = fft->twiddles = KFC_NEW(kfc_complex, pairs * fft->columns);

@@ -156,7 +156,7 @@ KFC_INLINE void put_real(series to, int i, vf x) { put(to, i, (vc){x, {0}}); }
 
 KFC_INLINE void real_dft1(series in, int first, int step, series out) {
     (void)step;
-    put_real(out, 0, first < in.live ? in.re[first * in.stride] : (vf){0});
+    put_real(out, 0, first < in.live ? in.re[first * in.stride] : -(vf){0}); /* adding -0 compiles to nothing */
 }
 
 KFC_INLINE void real_dft2(series in, int first, int step, series out) {

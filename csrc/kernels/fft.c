@@ -1,11 +1,17 @@
 #include "kernels/butterflies.h"
 
+/* Rows of `columns` vectors, `pitch` apart. */
+typedef struct {
+    vf *first;
+    size_t columns, pitch;
+} grid;
+
 /* The real DFTs down the columns. Only the first `live` rows are read. */
-KFC_INLINE void real_pass(vf *data, size_t filled, int rows, int live, size_t columns) {
-    memset(data + filled, 0, ((size_t)live * columns - filled) * sizeof(vf));
-    for (vf *column = data; column < data + columns; column++) {
-        const series in = {.re = column, .stride = columns, .live = live};
-        const series out = {.re = column, .im = column + columns, .stride = 2 * columns};
+KFC_INLINE void real_pass(vf *samples, size_t filled, int rows, int live, grid to) {
+    for (size_t at = filled; at < (size_t)live * to.columns; at++) samples[at] = (vf){0};
+    for (size_t column = 0; column < to.columns; column++) {
+        const series in = {.re = samples + column, .stride = to.columns, .live = live};
+        const series out = {.re = to.first + column, .im = to.first + to.pitch + column, .stride = 2 * to.pitch};
         switch (rows) {
         case 32: real_dft32(in, 0, 1, out); break;
         case 16: real_dft16(in, 0, 1, out); break;
@@ -17,30 +23,27 @@ KFC_INLINE void real_pass(vf *data, size_t filled, int rows, int live, size_t co
     }
 }
 
-/* 25 ms at 8 or 16 kHz fills 25 rows of 32, and at 22.05 to 48 kHz no more than 19. */
-KFC_INLINE void real_pass_of_32(vf *data, size_t filled, size_t columns) {
-    if (filled <= 20 * columns)
-        real_pass(data, filled, 32, 20, columns);
-    else if (filled <= 25 * columns)
-        real_pass(data, filled, 32, 25, columns);
+/* The usual lengths get code of their own, with constant offsets and no work on the padding: 25 ms fill 25 rows of
+ * 32 at 8 and 16 kHz, and no more than 19 at 22.05, 44.1 and 48 kHz. */
+static __attribute__((noinline)) void first_pass(const kfc_fft *fft, vf *samples, size_t filled) {
+    const grid to = {samples + fft->offset, fft->columns, fft->pitch};
+    if (fft->length == 256 && filled <= 25 * 8)
+        real_pass(samples, filled, 32, 25, (grid){samples, 8, 8});
+    else if (fft->length == 512 && filled <= 25 * 16)
+        real_pass(samples, filled, 32, 25, (grid){samples, 16, 16});
+    else if (fft->length == 1024 && filled <= 19 * 32)
+        real_pass(samples, filled, 32, 19, (grid){to.first, 32, 32 + KFC_FFT_GAP});
+    else if (fft->length == 2048 && filled <= 19 * 64)
+        real_pass(samples, filled, 32, 19, (grid){to.first, 64, 64 + KFC_FFT_GAP});
     else
-        real_pass(data, filled, 32, 32, columns);
-}
-
-static __attribute__((noinline)) void first_pass(vf *data, size_t filled, size_t rows, size_t columns) {
-    switch (rows) {
-    case 32:
-        if (columns == 16) /* constant offsets leave the address registers free */
-            real_pass_of_32(data, filled, 16);
-        else
-            real_pass_of_32(data, filled, columns);
-        break;
-    case 16: real_pass(data, filled, 16, 16, columns); break;
-    case 8: real_pass(data, filled, 8, 8, columns); break;
-    case 4: real_pass(data, filled, 4, 4, columns); break;
-    case 2: real_pass(data, filled, 2, 2, columns); break;
-    default: real_pass(data, filled, 1, 1, columns);
-    }
+        switch (fft->rows) {
+        case 32: real_pass(samples, filled, 32, 32, to); break;
+        case 16: real_pass(samples, filled, 16, 16, to); break;
+        case 8: real_pass(samples, filled, 8, 8, to); break;
+        case 4: real_pass(samples, filled, 4, 4, to); break;
+        case 2: real_pass(samples, filled, 2, 2, to); break;
+        default: real_pass(samples, filled, 1, 1, to);
+        }
 }
 
 /* Any odd radix, by the definition. Inputs j and radix - j meet the same cosine and opposite sines, so they are
@@ -73,60 +76,57 @@ static __attribute__((noinline)) void odd_dft(const kfc_fft_pass *pass, series i
     }
 }
 
-KFC_INLINE void butterflies(const kfc_fft_pass *pass, size_t radix, size_t stride, bool power, vf *re, size_t columns,
+KFC_INLINE void butterflies(const kfc_fft_pass *pass, size_t radix, size_t stride, bool power, grid rows, size_t pairs,
                             const kfc_complex *twiddles, vc *scratch) {
-    for (vf *block = re; block < re + columns; block += radix * stride, twiddles += radix - 1)
-        for (vf *first = block; first < block + stride; first++) {
-            const series data = {first, first + columns, stride, twiddles, 0, power};
-            switch (scratch ? 0 : radix) {
-            case 16: dft16(data, 0, 1, data); break;
-            case 8: dft8(data, 0, 1, data); break;
-            case 4: dft4(data, 0, 1, data); break;
-            case 2: dft2(data, 0, 1, data); break;
-            case 1: dft1(data, 0, 1, data); break;
-            case 5: dft5(data, data); break;
-            case 3: dft3(data, data); break;
-            default: odd_dft(pass, data, data, scratch);
+    for (vf *re = rows.first; pairs--; re += 2 * rows.pitch)
+        for (vf *block = re; block < re + rows.columns; block += radix * stride, twiddles += radix - 1)
+            for (size_t at = 0; at < stride; at++) {
+                const series data = {block + at, block + at + rows.pitch, stride, twiddles, 0, power};
+                switch (scratch ? 0 : radix) {
+                case 16: dft16(data, 0, 1, data); break;
+                case 8: dft8(data, 0, 1, data); break;
+                case 4: dft4(data, 0, 1, data); break;
+                case 2: dft2(data, 0, 1, data); break;
+                case 1: dft1(data, 0, 1, data); break;
+                case 5: dft5(data, data); break;
+                case 3: dft3(data, data); break;
+                default: odd_dft(pass, data, data, scratch);
+                }
             }
-        }
 }
 
 /* One function for each radix, with a variant for the last pass, whose stride is 1, when it gives the power. */
-#define PASS(n)                                                                                                        \
-    static __attribute__((noinline)) void pass_##n(size_t stride, bool power, vf *re, size_t columns,                  \
-                                                   const kfc_complex *twiddles) {                                      \
-        if (power)                                                                                                     \
-            butterflies(NULL, n, 1, true, re, columns, twiddles, NULL);                                                \
-        else                                                                                                           \
-            butterflies(NULL, n, stride, false, re, columns, twiddles, NULL);                                          \
+#define PASS(n) \
+    static void pass_##n(size_t stride, bool power, const grid *rows, size_t pairs, const kfc_complex *twiddles) { \
+        if (power) \
+            butterflies(NULL, n, 1, true, *rows, pairs, twiddles, NULL); \
+        else \
+            butterflies(NULL, n, stride, false, *rows, pairs, twiddles, NULL); \
     }
-PASS(16)
-PASS(8)
-PASS(5)
-PASS(4)
-PASS(3)
-PASS(2)
 PASS(1)
+PASS(2)
+PASS(3)
+PASS(4)
+PASS(5)
+PASS(8)
+PASS(16)
 
 static void transform(const kfc_fft *fft, void *work, size_t filled, bool power) {
-    vf *data = work;
-    size_t columns = fft->columns;
-    vc *scratch = (vc *)(data + fft->length + 2 * columns);
+    static void (*const by_radix[])(size_t, bool, const grid *, size_t, const kfc_complex *) = {
+        [1] = pass_1, pass_2, pass_3, pass_4, pass_5, [8] = pass_8, [16] = pass_16};
+    first_pass(fft, work, filled);
+    grid rows = {(vf *)work + fft->offset, fft->columns, fft->pitch};
+    vc *scratch = (vc *)(rows.first + (fft->rows + 2) * rows.pitch);
     const kfc_complex *twiddles = fft->twiddles;
-    first_pass(data, filled, fft->rows, columns);
-    for (vf *re = data; re <= data + fft->rows / 2 * 2 * columns; re += 2 * columns)
+    /* A pair of rows goes through all its passes while it is in the cache. If there is one pass, one call does all. */
+    size_t pairs = fft->rows / 2 + 1, at_once = fft->num_passes == 1 ? pairs : 1;
+    for (; pairs; pairs -= at_once, rows.first += 2 * at_once * rows.pitch)
         for (const kfc_fft_pass *pass = fft->passes; pass < fft->passes + fft->num_passes; pass++) {
             bool squares = power && pass->stride == 1;
-            switch (pass->radix) {
-            case 16: pass_16(pass->stride, squares, re, columns, twiddles); break;
-            case 8: pass_8(pass->stride, squares, re, columns, twiddles); break;
-            case 5: pass_5(pass->stride, squares, re, columns, twiddles); break;
-            case 4: pass_4(pass->stride, squares, re, columns, twiddles); break;
-            case 3: pass_3(pass->stride, squares, re, columns, twiddles); break;
-            case 2: pass_2(pass->stride, squares, re, columns, twiddles); break;
-            case 1: pass_1(pass->stride, squares, re, columns, twiddles); break;
-            default: butterflies(pass, pass->radix, pass->stride, squares, re, columns, twiddles, scratch);
-            }
+            if (pass->roots)
+                butterflies(pass, pass->radix, pass->stride, squares, rows, at_once, twiddles, scratch);
+            else
+                by_radix[pass->radix](pass->stride, squares, &rows, at_once, twiddles);
             twiddles += pass->num_twiddles;
         }
 }

@@ -1,4 +1,4 @@
-/* The real FFT, in place, with one transform in each SIMD lane.
+/* The real FFT, with one transform in each SIMD lane.
  *
  * N = R * M samples are seen as R rows of M. The first pass takes a real DFT of size R down each column, and leaves
  * its output k in rows 2k (real part) and 2k + 1 (imaginary part). Each of these R/2 + 1 pairs of rows is then a
@@ -15,6 +15,8 @@
 
 #include "base/level.h"
 
+enum { KFC_FFT_GAP = 2 }; /* vectors between rows whose length is a multiple of 32 */
+
 typedef struct {
     float re, im;
 } kfc_complex;
@@ -27,12 +29,15 @@ typedef struct {
 
 typedef struct {
     size_t length, rows, columns; /* N, R, M */
+    /* Where the first pass puts its rows, and how far apart: 0 and M, unless rows that far apart would compete for a
+     * few sets of the cache. */
+    size_t offset, pitch;
     size_t num_passes;
     kfc_fft_pass passes[16];
     kfc_complex *twiddles; /* in the order of use */
-    uint32_t *slots;       /* for bins 0 to N/2: the vector with the power or real part; the imaginary one is M later */
+    uint32_t *slots;       /* for bins 0 to N/2: the vector with the power or real part; the imaginary is `pitch` later */
     bool *conjugated;      /* whether that imaginary part has the wrong sign */
-    size_t work_vectors;   /* the data, two more rows and scratch for the largest radix; a multiple of 4 */
+    size_t work_vectors;   /* up to the last row, then scratch for the largest radix; a multiple of 4 */
 } kfc_fft;
 
 typedef struct {

@@ -89,7 +89,7 @@ STAGE void pack_spectrum(const kfc_fft *fft, const vf *spectrum, vf *out) {
     *out++ = spectrum[fft->slots[0]];
     if (fft->length % 2 == 0) *out++ = spectrum[fft->slots[fft->length / 2]];
     for (size_t bin = 1; 2 * bin < fft->length; bin++) {
-        vf imaginary = spectrum[fft->slots[bin] + fft->columns];
+        vf imaginary = spectrum[fft->slots[bin] + fft->pitch];
         *out++ = spectrum[fft->slots[bin]];
         *out++ = fft->conjugated[bin] ? -imaginary : imaginary;
     }
