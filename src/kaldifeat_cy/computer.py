@@ -3,7 +3,7 @@
 import abc
 import enum
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ class Own(enum.Enum):
 
 
 Seed = int | Own | None
+_OWN: Final = Own.SEED  # looking a member up takes a tenth of a short call
 
 
 class Computer(Configurable, abc.ABC):
@@ -148,7 +149,7 @@ class Computer(Configurable, abc.ABC):
         return waves
 
     def _draw(self, seed: Seed) -> int:
-        return draw_seed(self._seed if seed is Own.SEED else check_seed(seed))
+        return draw_seed(self._seed if seed is _OWN else check_seed(seed))
 
     def _draw_all(self, seed: Seed | Sequence[int], count: int) -> list[int]:
         if not isinstance(seed, Iterable):

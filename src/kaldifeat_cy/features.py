@@ -123,6 +123,9 @@ class SpectralComputer(Computer):
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         plan = self._plan_for(warp)
+        if len(outs) == 1 and len(outs[0]) * plan.fft_length <= _LEAST_POINTS_PER_THREAD and not self._fftw:
+            plan.compute(waves, outs, seeds, [(0, 0, len(outs[0]))])  # planning tasks would show on a short clip
+            return
         points = _POINTS_PER_FFTW_CALL if self._fftw else _POINTS_PER_TASK
         if threads > 1:
             share = sum(map(len, outs)) * plan.fft_length // threads

@@ -8,10 +8,11 @@ from typing import Any
 from .errors import OptionError
 
 MAX_THREADS = 1024
+_INTEGERS = (int, numbers.Integral)  # the first spares a plain int the slow abstract check
 
 
 def check_threads(threads: Any) -> int:
-    if not isinstance(threads, int | numbers.Integral) or not 1 <= int(threads) <= MAX_THREADS:
+    if not isinstance(threads, _INTEGERS) or not 1 <= int(threads) <= MAX_THREADS:
         raise OptionError(f"threads={threads!r:.80} is not valid; use an integer from 1 to {MAX_THREADS}")
     return int(threads)
 

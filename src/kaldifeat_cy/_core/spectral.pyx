@@ -91,7 +91,7 @@ cdef class Plan:
             raise MemoryError
         try:
             for i, (index, first, count) in enumerate(pieces):
-                wave, out = Wave(waves[index]), Floats(outs[index])
+                wave, out = Wave.__new__(Wave, waves[index]), Floats.__new__(Floats, outs[index])
                 held.append((wave, out))
                 jobs[i] = kfc_job(wave.wave, seeds[index], first, count, out.data + first * self.dim,
                                   out.size - min(out.size, first * self.dim))
