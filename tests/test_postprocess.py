@@ -62,6 +62,13 @@ def test_skipped_columns_and_the_callers_statistics_stay_as_they_are(skip_dims):
     assert_array_equal(stats, kf.compute_cmvn_stats(x))
 
 
+def test_cmvn_works_in_place(simd):
+    x = features(211, 13)
+    expected = kf.apply_cmvn(x, norm_vars=True)
+    assert kf.apply_cmvn(x, norm_vars=True, out=x) is x
+    assert_array_equal(x, expected)
+
+
 def test_without_norm_means_features_pass_unchanged():
     assert_array_equal(kf.apply_cmvn(features(9, 5), norm_means=False), features(9, 5))
 

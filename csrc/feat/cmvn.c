@@ -165,7 +165,7 @@ kfc_status kfc_cmvn_apply(const kfc_options *options, const double *stats, size_
     KFC_TRY(choose_kernels(&kernels, err));
     if (!count) return KFC_OK;
     if (!config.norm_means) {
-        memcpy(out, features.values + first * dim, count * dim * sizeof(float));
+        memmove(out, features.values + first * dim, count * dim * sizeof(float));
         return KFC_OK;
     }
     KFC_TRY(check_stats(stats, stats_size, dim, config.norm_vars, err));
@@ -176,10 +176,11 @@ kfc_status kfc_cmvn_apply(const kfc_options *options, const double *stats, size_
 
     uint64_t mode = kfc_flush_denormals();
     float *scale = shift + padded, *offset = scale + padded;
-    size_t constant = find_coefficients(config, stats, features, shift, scale, offset);
+    kfc_features rows = {features.values + first * dim, count, dim};
+    size_t constant = find_coefficients(config, stats, rows, shift, scale, offset);
     for (size_t d = dim; d < padded; d++)
         shift[d] = shift[d - dim], scale[d] = scale[d - dim], offset[d] = offset[d - dim];
-    kernels->scale_columns(features.values + first * dim, count, dim, shift, scale, offset, out);
+    kernels->scale_columns(rows.values, count, dim, shift, scale, offset, out);
     kfc_restore_denormals(mode);
     kfc_free(shift);
     if (num_constant) *num_constant = constant;

@@ -1,4 +1,6 @@
 /* Voice activity detection by energy. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/status.h"
@@ -56,5 +58,20 @@ kfc_status kfc_compute_vad(const kfc_options *options, kfc_features features, fl
     for (; t < frames - context; t++) out[t] = vote(&config, loud + (t - context), 0, 2 * context + 1);
     for (; t < frames; t++) out[t] = vote(&config, loud, t - context, frames);
     kfc_free(loud);
+    return KFC_OK;
+}
+
+kfc_status kfc_select_frames(kfc_features features, const float *keep, float *out, size_t capacity, size_t *num_kept,
+                             kfc_error *err) {
+    size_t frames = features.frames, dim = features.dim, kept = 0;
+    KFC_REQUIRE(num_kept && (keep || !frames));
+    KFC_TRY(kfc_check_rows(features, 0, 0, err));
+    KFC_TRY(kfc_check_output(out, capacity, frames, dim, err));
+    for (size_t begin = 0, end; begin < frames; begin = end + 1) { /* a run of frames at a time */
+        for (end = begin; end < frames && keep[end] != 0;) end++;
+        if (end > begin) memmove(out + kept * dim, features.values + begin * dim, (end - begin) * dim * sizeof(float));
+        kept += end - begin;
+    }
+    *num_kept = kept;
     return KFC_OK;
 }

@@ -80,15 +80,29 @@ static void accumulate(const float *rows, const float *weights, size_t count, si
     moments->count += total;
 }
 
-/* The matrix is one long row to this loop, so narrow features fill the lanes too. */
+KFC_INLINE vf scale_lanes(vf x, const float *shift, const float *scale, const float *offset, size_t column) {
+    return vf_fma(x - vf_load(shift + column), vf_load(scale + column), vf_load(offset + column));
+}
+
+/* The matrix is one long row to this loop, so narrow features fill the lanes too. Columns fall into the same
+ * lanes again after `period` values, so several periods share each load of coefficients. */
 static void scale_columns(const float *in, size_t count, size_t dim, const float *shift, const float *scale,
                           const float *offset, float *out) {
-    size_t size = count * dim, step = KFC_LANES % dim, column = 0;
-    for (size_t i = 0; i < size; i += KFC_LANES) {
-        vf x = load_before(in + i, in + size, true) - vf_load(shift + column);
-        store_before(out + i, vf_fma(x, vf_load(scale + column), vf_load(offset + column)), out + size, true);
-        column += step;
-        if (column >= dim) column -= dim;
+    size_t size = count * dim, period = dim, i = 0;
+    while (period % KFC_LANES) period *= 2;
+    size_t step = KFC_LANES % dim;
+    for (; size - i >= GROUP * period; i += GROUP * period)
+        for (size_t j = i, column = 0; j < i + period; j += KFC_LANES) {
+            vf y[GROUP];
+            KFC_UNROLL for (int r = 0; r < GROUP; r++) y[r] =
+                scale_lanes(vf_load(in + j + r * period), shift, scale, offset, column);
+            KFC_UNROLL for (int r = 0; r < GROUP; r++) vf_store(out + j + r * period, y[r]);
+            column += column + step < dim ? step : step - dim;
+        }
+    for (size_t column = 0; i < size; i += KFC_LANES) {
+        store_before(out + i, scale_lanes(load_before(in + i, in + size, true), shift, scale, offset, column),
+                     out + size, true);
+        column += column + step < dim ? step : step - dim;
     }
 }
 

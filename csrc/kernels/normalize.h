@@ -27,7 +27,7 @@ typedef struct {
     /* Add rows to `moments`. `weights` may be NULL; rows of weight 0 do not count, whatever they hold. */
     void (*accumulate)(const float *rows, const float *weights, size_t count, size_t dim, kfc_moments *moments);
 
-    /* out = (in - shift) * scale + offset, by column, on `count` rows. The three arrays are padded,
+    /* out = (in - shift) * scale + offset, by column, on `count` rows; `out` may be `in`. The three arrays are padded,
      * and their padding goes on cyclically from column 0. */
     void (*scale_columns)(const float *in, size_t count, size_t dim, const float *shift, const float *scale,
                           const float *offset, float *out);

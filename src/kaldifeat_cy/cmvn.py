@@ -16,23 +16,24 @@ from .rows import pieces, rows_per_piece
 
 Stats = NDArray[np.float64]
 
+_DOUBLE = np.dtype(np.float64)
+
 
 def _as_stats(stats: Any, dim: int) -> Stats:
-    array = as_array(stats)
+    array = stats if type(stats) is np.ndarray else as_array(stats)
     if array.dtype.kind not in "fiu" or array.shape not in ((2, dim + 1), (1, dim + 1)):
         raise ValueError(
             f"features of dimension {dim} need CMVN statistics of shape (2, {dim + 1}), "
             f"not {array.dtype} of shape {array.shape}"
         )
-    return np.array(array, np.float64, order="C")
+    return array if array.dtype == _DOUBLE and array.flags.carray else np.array(array, np.float64, order="C")
 
 
 def _as_weights(weights: Any) -> Floats:
     array = as_array(weights)
     if array.ndim != 1 or array.dtype.kind not in "fiub":
         raise ValueError(f"weights must be a 1-D array of real numbers, not {array.dtype} of shape {array.shape}")
-    with np.errstate(over="ignore"):  # the core reports the infinity
-        return np.require(array, np.float32, ["C", "A"])
+    return as_features(array[:, None])
 
 
 def compute_cmvn_stats(features: Any, weights: Any = None) -> Stats:
@@ -77,8 +78,10 @@ class Cmvn(Configurable):
         dim = features.shape[1]
         stats = compute_cmvn_stats(features) if stats is None else _as_stats(stats, dim)
         if self._skipped:
-            core.skip_columns(stats, self._skipped)
-        result = as_output(out, features.shape, [features])
+            core.skip_columns(stats := stats.copy(), self._skipped)
+        result = (
+            features if out is features and features.flags.writeable else as_output(out, features.shape, [features])
+        )
         for first, rows in pieces(result, rows_per_piece(dim)):
             num_constant = core.apply_cmvn(self._native, stats, features, first, rows)
         if num_constant:
@@ -90,7 +93,7 @@ def apply_cmvn(features: Any, stats: Any = None, *, out: Any = None, **options: 
     """Normalise a (frames, dim) matrix by `stats` from `compute_cmvn_stats` or Kaldi; by its own if there are none.
 
     Options: `norm_means=True`, `norm_vars=False`, `reverse=False`, and `skip_dims` as a list of columns or as Kaldi's
-    "13:14:15". With `norm_vars`, a column that has no variance becomes 0, with a warning.
+    "13:14:15". With `norm_vars`, a column that has no variance becomes 0, with a warning. `out` may be `features`.
     """
     return Cmvn(**options)(features, stats, out=out)
 

@@ -2,7 +2,7 @@
  *
  * These functions keep no state and no pointer, so any number of threads may call them, on shared input and options.
  * `options` come from the table named with the function, or are NULL for the defaults. `out` belongs to the caller, has
- * room for `capacity` floats and does not overlap the input.
+ * room for `capacity` floats and does not overlap the input, unless the function allows it.
  * `first` and `count` select the frames to work on, so that a long utterance can be done in pieces; the other frames
  * still serve as context. For all of them pass 0 and features.frames.
  *
@@ -41,7 +41,7 @@ KFC_API kfc_status kfc_cmvn_accumulate(kfc_features features, const float *weigh
 KFC_API kfc_status kfc_cmvn_skip_column(double *stats, size_t stats_size, size_t dim, size_t column, kfc_error *err);
 
 /* Normalise by `stats`, whose count must be at least 1 and whose second row may be missing unless norm_vars is set.
- * Options: kfc_cmvn_options. `out` takes count * dim floats.
+ * Options: kfc_cmvn_options. `out` takes count * dim floats, and may be the selected rows themselves.
  * With norm_vars a column without variance becomes 0; `num_constant`, unless NULL, receives the number of those. */
 KFC_API kfc_status kfc_cmvn_apply(const kfc_options *options, const double *stats, size_t stats_size,
                                   kfc_features features, size_t first, size_t count, float *out, size_t capacity,
@@ -71,6 +71,11 @@ KFC_API kfc_status kfc_transform_features(const float *matrix, size_t rows, size
  * `out` takes one float a frame. */
 KFC_API kfc_status kfc_compute_vad(const kfc_options *options, kfc_features features, float *out, size_t capacity,
                                    kfc_error *err);
+
+/* Copy the frames whose value in `keep`, one for each frame, is not 0; `num_kept` receives their number. `out` has room
+ * for all the frames, and may be features.values itself. */
+KFC_API kfc_status kfc_select_frames(kfc_features features, const float *keep, float *out, size_t capacity,
+                                     size_t *num_kept, kfc_error *err);
 
 KFC_END_DECLS
 #endif

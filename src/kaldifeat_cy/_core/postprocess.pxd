@@ -1,10 +1,19 @@
+cimport cython
+
+
 cdef extern from "kaldifeat_cy/postprocess.h" nogil:
     ctypedef struct kfc_features:
         const float *values
         size_t frames, dim
 
 
-cdef inline kfc_features features_of(const float[:, ::1] matrix) noexcept nogil:
-    cdef kfc_features features
-    features.values, features.frames, features.dim = &matrix[0, 0], matrix.shape[0], matrix.shape[1]
-    return features
+@cython.final
+cdef class Block:
+    cdef Py_buffer view
+    cdef void *data
+    cdef size_t rows, columns, size
+
+    cdef kfc_features features(self) noexcept nogil
+
+
+cdef Block borrow(object array, size_t itemsize, bint writable)

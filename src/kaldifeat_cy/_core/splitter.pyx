@@ -9,7 +9,7 @@ from libc.string cimport memset
 from kaldifeat_cy._core.base cimport (
     NativeOptions, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table
 )
-from kaldifeat_cy._core.postprocess cimport features_of, kfc_features
+from kaldifeat_cy._core.postprocess cimport Block, borrow, kfc_features
 
 import numpy as np
 
@@ -74,12 +74,13 @@ cdef class ChunkTimeInfo:
         """For each output frame, 1 over the number of chunks that cover it, as float32. It is computed on first use."""
         cdef kfc_error err
         cdef const int32_t *firsts
-        cdef float[::1] out
+        cdef Block out
         if self.weights is None:
             firsts = <const int32_t *>PyBytes_AsString(self.neighbours)
-            out = weights = np.empty(self.num_frames // self.factor, np.float32)
-            check(kfc_chunk_weights(firsts, firsts + self.count, self.count, self.index, self.factor, &out[0],
-                                    out.shape[0], &err), &err)
+            weights = np.empty(self.num_frames // self.factor, np.float32)
+            out = borrow(weights, sizeof(float), True)
+            check(kfc_chunk_weights(firsts, firsts + self.count, self.count, self.index, self.factor,
+                                    <float *>out.data, out.size, &err), &err)
             self.weights = weights
         return self.weights
 
@@ -210,10 +211,10 @@ cdef list as_list(const kfc_split_stats *totals):
     return [(<const uint64_t *>totals)[i] for i in range(NUM_TOTALS)]
 
 
-def cut_frames(const float[:, ::1] features not None, int64_t first, float[:, ::1] out not None):
+def cut_frames(features, int64_t first, out):
     cdef kfc_error err
     cdef kfc_status status
+    cdef Block given = borrow(features, sizeof(float), False), result = borrow(out, sizeof(float), True)
     with nogil:
-        status = kfc_cut_frames(features_of(features), first, out.shape[0], &out[0, 0], out.shape[0] * out.shape[1],
-                                &err)
+        status = kfc_cut_frames(given.features(), first, result.rows, <float *>result.data, result.size, &err)
     check(status, &err)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import cmvn, transforms
+from .._core.postprocess import move_frames_up
 from ..arrays import Floats
 from ..cmvn import Cmvn, SlidingCmvn, Stats
 from ..errors import OptionError
@@ -131,7 +132,7 @@ def apply_cmvn(run: Run, stats_name: str, source: str, target: str) -> int:
     def compute(key: str, features: Floats) -> Floats:
         if (stats := find_stats(key)) is None:
             raise Skip("there are no CMVN statistics")
-        return normalize(_with_frames(features), stats)
+        return normalize(_with_frames(features), stats, out=features)
 
     run.map(run.read(source), target, compute)
     return run.finish()
@@ -251,10 +252,9 @@ def select_voiced_frames(run: Run, source: str, vad_source: str, target: str) ->
             raise Skip("there is no VAD decision")
         if len(voiced) != frames:
             raise Skip(f"there are {len(voiced)} VAD decisions for {frames} frames")
-        kept: Floats = features.compress(voiced != 0, axis=0)
-        if not len(kept):
+        if not (count := move_frames_up(features, voiced)):
             raise Skip("no frame is voiced")
-        return kept
+        return features[:count]
 
     run.map(run.read(source), target, compute)
     return run.finish()
