@@ -4,9 +4,15 @@
 
 #include "kaldifeat_cy/base.h"
 
+#if defined(__MINGW32__) && !defined(__clang__)
+#define KFC_PRINTF gnu_printf /* there, "printf" means that of old Windows, without %zu */
+#else
+#define KFC_PRINTF printf
+#endif
+
 /* Word the reason in `err`, which may be NULL, and return `status`. */
 kfc_status kfc_fail(kfc_error *err, kfc_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4), cold));
+    __attribute__((format(KFC_PRINTF, 3, 4), cold));
 
 static inline kfc_status kfc_out_of_memory(kfc_error *err) {
     kfc_fail(err, KFC_ERR_MEMORY, "out of memory");

@@ -48,7 +48,7 @@ KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return KFC_X86_3(fmadd_pd, a, b, c); }
 #if defined(__aarch64__)
 KFC_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }
-#elif defined(__FMA__)
+#elif defined(__FMA__) && KFC_LANES == 16
 typedef union {
     vf f;
     vd d;
@@ -69,7 +69,7 @@ static __attribute__((noinline, unused)) vd vd_fma(vd a, vd b, vd c) {
 KFC_INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
 KFC_INLINE vd vd_fma(vd a, vd b, vd c) { return a * b + c; }
 #endif
-#if defined(__aarch64__) || defined(__FMA__)
+#if defined(__aarch64__) || KFC_LANES == 16
 KFC_INLINE vf vf_fnma(vf a, vf b, vf c) { return vf_fma(-a, b, c); }
 KFC_INLINE vf vf_fms(vf a, vf b, vf c) { return vf_fma(a, b, -c); }
 #else

@@ -6,8 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef KFC_API
+/* KFC_EXPORTS is defined while the shared library is built. Callers define nothing. */
+#if !defined(KFC_EXPORTS)
 #define KFC_API
+#elif defined(_WIN32)
+#define KFC_API __declspec(dllexport)
+#else
+#define KFC_API __attribute__((visibility("default")))
 #endif
 
 #ifdef __cplusplus
