@@ -92,6 +92,16 @@ def test_silence_normalises_to_zero_with_a_warning_that_names_the_key(folder):
     assert_array_equal(dict(kf.read_table("ark:out"))["quiet"], 0)
 
 
+def test_without_norm_means_compressed_matrices_stay_compressed(folder):
+    write_table("ark,scp:small.ark,small.scp", {"a": features(30, 4), "b": features(3, 4)}, compress=True)
+    values, off = dict(kf.read_table("ark:small.ark")), ["apply-cmvn", "--norm-means=false", "missing.stats"]
+    assert run_ours(*off, "scp:small.scp", "ark:-").stdout == (folder / "small.ark").read_bytes()
+    run_ours(*off, "ark:small.ark", "ark,t:out")
+    assert_tables_close(dict(kf.read_table("ark:out")), values, atol=0)
+    run_ours(*off, "scp:-", "ark:out", input=b"a small.ark:2[3:5]\n")
+    assert_array_equal(dict(kf.read_table("ark:out"))["a"], values["a"][3:6])
+
+
 def test_compute_vad_with_nothing_voiced_fails_but_writes(folder):
     run_ours("compute-vad", "--vad-energy-threshold=99", "ark:feats.ark", "ark:out", status=1)
     assert [voiced.any() for _, voiced in kf.read_table("ark:out")] == [False] * 5

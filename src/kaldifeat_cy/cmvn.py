@@ -33,7 +33,7 @@ def _as_weights(weights: Any) -> Floats:
     array = as_array(weights)
     if array.ndim != 1 or array.dtype.kind not in "fiub":
         raise ValueError(f"weights must be a 1-D array of real numbers, not {array.dtype} of shape {array.shape}")
-    return as_features(array[:, None])
+    return as_features((array.view(np.uint8) if array.dtype == bool else array)[:, None])
 
 
 def compute_cmvn_stats(features: Any, weights: Any = None) -> Stats:

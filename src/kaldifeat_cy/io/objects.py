@@ -246,7 +246,7 @@ class ObjectReader:
         values.resize(count, refcheck=False)
         return values, rows, cols, rows != 1 or b"\n" in text
 
-    def _read_binary_layout(self) -> tuple[tuple[int, ...], np.dtype[Any], Any]:
+    def read_binary_layout(self) -> tuple[tuple[int, ...], np.dtype[Any], Any]:
         """The shape and type of the raw values that follow and, if they are a compressed matrix, its header."""
         token = self.read_token()
         if token in ("FM", "DM"):
@@ -267,7 +267,7 @@ class ObjectReader:
             raise self.error(error) from None
 
     def _read_binary(self) -> Array:
-        shape, dtype, compressed = self._read_binary_layout()
+        shape, dtype, compressed = self.read_binary_layout()
         values = self.read_values(shape, dtype)
         if compressed is None:
             return values
@@ -299,7 +299,7 @@ class ObjectReader:
         self.read_header()
         if not self.binary or not self.file.seekable():
             return self.read_matrix(None).shape
-        shape, dtype, compressed = self._read_binary_layout()
+        shape, dtype, compressed = self.read_binary_layout()
         if len(shape) == 1 and not compressed:
             raise self.error("expected a matrix, not a vector")
         if not self.skip(size := math.prod(shape) * dtype.itemsize):

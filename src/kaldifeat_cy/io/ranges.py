@@ -23,9 +23,9 @@ def apply_range(value: Any, span: str | None, where: str) -> Any:
     """A copy of the part of `value` that `span` names, both ends included. `where` is for messages."""
     if span is None:
         return value
-    if not isinstance(value, np.ndarray):
+    if not hasattr(value, "__array__"):
         raise FormatError(f"{where}: the range [{span}] applies only to a matrix or a vector")
-    parts = span.split(",")
+    value, parts = np.asarray(value), span.split(",")
     shape = " x ".join(map(str, value.shape))
     if len(parts) > value.ndim or not all(re.fullmatch(r":|[0-9]{1,10}:[0-9]{1,10}", part) for part in parts):
         raise FormatError(
