@@ -1,17 +1,20 @@
 import copy
 import pickle
+import subprocess
+import sys
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kaldifeat_cy as kf
-from support import GOLDEN
+from support import GOLDEN, ROOT, voice
 from support_chunking import CONFIGS, build_peer, kaldi_chunks, outcomes
 
 CHAIN = CONFIGS["chain"][0]
@@ -227,6 +230,15 @@ def test_cut_features_refuses_the_chunks_of_a_longer_utterance():
     splitter = kf.UtteranceSplitter(**CHAIN)
     with pytest.raises(ValueError, match="utterance of 297 frames"):
         splitter.cut_features(np.zeros((297, 2)), splitter.get_chunks_for_utterance(300))
+
+
+def test_the_dataloader_example_trains_on_batches_of_one_size(tmp_path):
+    pytest.importorskip("torch")
+    soundfile.write(tmp_path / "a.wav", voice(seconds=7.1), 16000)
+    command = [sys.executable, ROOT / "examples" / "chunk_dataloader.py", *[tmp_path / "a.wav"] * 9]
+    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
+    assert "epoch 2: inputs (16, 162, 40)" in output
+    assert "27 utterances" in output
 
 
 def test_a_pickle_goes_on_where_the_splitter_stood(tmp_path):
