@@ -6,7 +6,10 @@
 
 #include "kaldifeat_cy/base.h"
 #include "kaldifeat_cy/codec.h"
+#include "kaldifeat_cy/ivector.h"
+#include "kaldifeat_cy/online_cmvn.h"
 #include "kaldifeat_cy/options.h"
+#include "kaldifeat_cy/pipeline.h"
 #include "kaldifeat_cy/postprocess.h"
 #include "kaldifeat_cy/pitch.h"
 #include "kaldifeat_cy/resample.h"

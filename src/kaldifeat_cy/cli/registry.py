@@ -4,6 +4,7 @@
 _TOOLS_BY_MODULE = {
     "spectral": "compute-fbank-feats compute-mfcc-feats compute-plp-feats compute-spectrogram-feats",
     "pitch": "compute-and-process-kaldi-pitch-feats compute-kaldi-pitch-feats process-kaldi-pitch-feats",
+    "online": "apply-cmvn-online ivector-extract-online2 online2-wav-dump-features",
     "copying": "copy-feats copy-matrix copy-vector",
     "reshaping": "feat-to-dim feat-to-len paste-feats select-feats subsample-feats",
     "postprocess": "add-deltas apply-cmvn apply-cmvn-sliding compute-cmvn-stats compute-vad select-voiced-frames "
@@ -14,5 +15,6 @@ TOOLS = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in 
 
 # A command's module has main(arguments: list[str]) -> int, on argparse. The values are (module, summary).
 COMMANDS = {
+    "export-model": ("export_model", "Write an online model as one file that the C library loads"),
     "link": ("link", "Put a shim for each of Kaldi's tools in a folder, so that recipes run unchanged"),
 }

@@ -161,7 +161,11 @@ class Tool(NamedTuple):
         summary = "\n".join(line.strip() for line in (self.function.__doc__ or "").strip().splitlines())
         lines = [summary, "", f"Usage: {name} [options] {self.usage}"]
         for title, rows in (("Options", self.option_set.rows), ("Standard options", _STANDARD.rows)):
-            lines += ["", f"{title}:", *(_describe(rows[option]) for option in sorted(rows))] if rows else []
+            lines += (
+                ["", f"{title}:", *(_describe(rows[option]) for option in sorted(rows) if rows[option].help)]
+                if rows
+                else []
+            )
         return "\n".join(lines)
 
     def main(self, name: str, arguments: list[str]) -> int:

@@ -1,0 +1,74 @@
+/* The arithmetic of i-vector extraction. Layouts depend on the level, through `lanes`.
+ *
+ * A *striped* matrix is stored one vector of columns at a time: [columns / lanes][rows][lanes].
+ *
+ * A symmetric matrix is L + L', where the *triangle* L has half of its diagonal. L is stored in panels of
+ * KFC_PANEL_ROWS rows, and a panel as blocks of [KFC_PANEL_ROWS][lanes / 2], left to right up to the diagonal, with
+ * zeros beyond it. A product then reads each element once for two multiplications, and treats no block specially. */
+#ifndef KFC_KERNELS_IVECTOR_H
+#define KFC_KERNELS_IVECTOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/level.h"
+
+enum {
+    KFC_PANEL_ROWS = 4,
+    KFC_PROJECT_ROWS = 6, /* `project` is fastest on multiples of this many frames */
+    KFC_SCORE_PADDING = 4 * KFC_MAX_LANES,
+    KFC_SOLVER_VECTORS = 3
+};
+
+/* y = x W + b. `weights` is striped, with b as a last row; `columns` is a multiple of the lanes. */
+typedef struct {
+    float *weights;
+    size_t rows, columns;
+} kfc_affine;
+
+typedef struct {
+    int32_t gaussian; /* negative past the last */
+    float score;
+} kfc_candidate;
+
+/* What one Gaussian adds to the statistics: `count` times its triangle, and `features` times its striped matrix. */
+typedef struct {
+    const float *quadratic, *linear;
+    double count;
+    double *features;
+} kfc_contribution;
+
+typedef struct {
+    size_t dim, padded_dim; /* of an i-vector; vectors are padded with zeros to a multiple of the lanes */
+    size_t depth;           /* the rows of a linear matrix, padded to an even number */
+    size_t triangle_size;   /* padded to a multiple of 4 * lanes */
+} kfc_ivector_shape;
+
+typedef struct {
+    size_t lanes;
+
+    /* Map `count` frames. Each output is one chain of multiply-adds, so its bits do not depend on `count`. */
+    void (*project)(const kfc_affine *map, const float *in, size_t in_stride, size_t count, float *out,
+                    size_t out_stride);
+
+    /* List, best first, the `limit` highest scores that are less than `beam` below the best.
+     * `count` is a multiple of KFC_SCORE_PADDING. */
+    void (*select)(const float *scores, size_t count, float beam, size_t limit, kfc_candidate *best);
+
+    void (*accumulate)(const kfc_ivector_shape *shape, const kfc_contribution *terms, size_t count, double *quadratic,
+                       double *linear);
+
+    /* Improve x in A x = b by Kaldi's conjugate gradients. `scratch` has room for KFC_SOLVER_VECTORS vectors.
+     * False if the residual got worse. */
+    bool (*solve)(const kfc_ivector_shape *shape, const double *a, const double *b, int steps, double *x,
+                  double *scratch);
+
+    /* KFC_PANEL_ROWS rows of a' b, over its first `columns` columns, rounded up to the lanes. */
+    void (*cross)(const double *a, size_t a_stride, const double *b, size_t b_stride, size_t depth, size_t columns,
+                  double *out);
+} kfc_ivector_kernels;
+
+KFC_DECLARE_KERNELS(kfc_ivector_kernels)
+
+#endif

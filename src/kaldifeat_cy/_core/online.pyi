@@ -1,0 +1,63 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .base import NativeOptions, OptionTable
+from .stream import Frames, Stream
+
+_Floats = NDArray[np.float32]
+_Doubles = NDArray[np.float64]
+
+CMVN_OPTIONS: OptionTable
+IVECTOR_OPTIONS: OptionTable
+WHOLE_FRAME: int
+INPUT_FEATURE: int
+IVECTOR_FEATURE: int
+
+class Cmvn:
+    def __init__(self, options: NativeOptions, global_stats: _Doubles) -> None: ...
+    def apply(self, features: _Floats) -> _Floats: ...
+    def freeze(self) -> None: ...
+    def get_state(self) -> _Doubles: ...
+    def set_state(self, state: _Doubles) -> None: ...
+
+class IvectorModel:
+    def __init__(
+        self,
+        options: NativeOptions,
+        global_cmvn_stats: _Doubles,
+        lda: _Floats,
+        ubm_weights: _Floats,
+        ubm_means_invvars: _Floats,
+        ubm_inv_vars: _Floats,
+        projections: _Doubles,
+        inv_covariances: _Doubles,
+        prior_offset: float,
+    ) -> None: ...
+    def extract(
+        self, features: _Floats, step: int, state: _Doubles | None, weights: _Floats | None
+    ) -> tuple[_Floats, _Doubles]: ...
+
+class PipelineModel:
+    def __init__(
+        self,
+        features: NativeOptions,
+        pitch: NativeOptions | None,
+        pitch_processing: NativeOptions | None,
+        cmvn: NativeOptions | None,
+        global_cmvn_stats: _Doubles | None,
+        ivectors: IvectorModel | None,
+    ) -> None: ...
+    def dim(self, part: int) -> int: ...
+
+class PipelineHalf(Frames):
+    @property
+    def frame_shift_in_seconds(self) -> float: ...
+    def is_last_frame(self, frame: int) -> bool: ...
+
+class Pipeline(Stream):
+    def __init__(self, model: PipelineModel, seed: int) -> None: ...
+    def _half(self, part: int) -> PipelineHalf: ...
+    def _update_weights(self, frames: NDArray[np.int64], deltas: _Floats) -> None: ...
+    def _get_state(self, part: int) -> _Doubles: ...
+    def _set_state(self, part: int, state: _Doubles) -> None: ...
+    def freeze_cmvn(self) -> None: ...

@@ -1,0 +1,158 @@
+"""apply-cmvn-online, ivector-extract-online2 and online2-wav-dump-features."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..io.tables import RandomAccessTable
+from ..io.wav import Audio
+from ..online import info, ivectors
+from ..online.cmvn import CMVN_OPTIONS, OnlineCmvn, as_cmvn_stats
+from ..online.paths import locate_all
+from ..online.pipeline import OnlineFeaturePipeline
+from ..options import Option
+from ..seeds import seed_for_key
+from .audio_input import mono_samples
+from .runner import Run, Skip, tool
+
+_PITCH_DIM = 3
+
+
+class _Speaker:
+    """The state that the current speaker's utterances hand on."""
+
+    state: Any = None
+
+    def utterances(self, run: Run, spk2utt: str, table: RandomAccessTable) -> Iterator[tuple[str, Any]]:
+        """The entries of `table`, speaker after speaker. Each speaker starts with no state."""
+        speakers = run.read(spk2utt, "tokens")
+
+        def entries() -> Iterator[tuple[str, Any]]:
+            for _, keys in speakers:
+                self.state = None
+                for key in keys:
+                    run.key = key
+                    if (value := table.get(key)) is None:
+                        run.skip(f"it is not in {table.specifier}")
+                    else:
+                        yield key, value
+
+        return run.track(entries())
+
+
+@tool(
+    "<global-cmvn-stats> <feats-rspecifier> <feats-wspecifier>",
+    CMVN_OPTIONS,
+    Option("spk2utt", "", "An rspecifier of each speaker's utterances; later ones then start from the earlier ones"),
+)
+def apply_cmvn_online(run: Run, stats_name: str, source: str, target: str) -> int:
+    """Normalise each frame by a window that ends with it, as online decoding does."""
+    stats, options = as_cmvn_stats(stats_name, allow_pipes=True), CMVN_OPTIONS.pick(run.given)
+    OnlineCmvn(stats, **options)  # bad options or statistics are an error before any output
+    speaker, spk2utt = _Speaker(), run.options.spk2utt
+
+    def compute(key: str, features: Floats) -> Floats:
+        cmvn = OnlineCmvn(stats, speaker.state, **options)
+        normalized = cmvn(features)
+        speaker.state = cmvn.get_state() if spk2utt else None
+        return normalized
+
+    run.map(speaker.utterances(run, spk2utt, run.lookup(source)) if spk2utt else run.read(source), target, compute)
+    return run.finish()
+
+
+def _frame_weights(run: Run, table: RandomAccessTable, key: str, frames: int) -> Floats:
+    if (weights := table.get(key)) is None:
+        raise Skip(f"it is not in {table.specifier}")
+    if abs(len(weights) - frames) > (tolerance := run.options.length_tolerance):
+        raise Skip(f"there are {len(weights)} weights for {frames} frames, and --length-tolerance is {tolerance}")
+    return np.pad(weights[:frames], (0, max(frames - len(weights), 0)))
+
+
+@tool(
+    "<spk2utt-rspecifier> <feats-rspecifier> <ivector-wspecifier>",
+    ivectors.OnlineIvectorExtractor.option_set,
+    Option("repeat", False, "Write a row for every frame, not just for every --ivector-period"),
+    Option("frame_weights_rspecifier", "", "A table of vectors with a weight for each frame, such as 0 for silence"),
+    Option("length_tolerance", 0, "By how many frames the weights may be too long or short; missing ones are 0", 0),
+    Option("num_threads", 8, "Has no effect: loading the model is quick on one thread"),
+)
+def ivector_extract_online2(run: Run, spk2utt: str, source: str, target: str) -> int:
+    """Extract an i-vector every few frames from features that are not normalised, as online decoding does.
+
+    Each utterance starts from the speaker's earlier ones. --use-most-recent-ivector has no effect.
+    """
+    kind = ivectors.OnlineIvectorExtractor
+    options = locate_all(kind.option_set.pick(run.given), ivectors.FILE_OPTIONS, run.options.config)
+    extractor = kind(allow_pipes=True, **options | {"use_most_recent_ivector": False})
+    speaker, warned = _Speaker(), False
+    entries = speaker.utterances(run, spk2utt, run.lookup(source))
+    weight_table = run.lookup(name, "vector") if (name := run.options.frame_weights_rspecifier) else None
+
+    def compute(key: str, features: Floats) -> Floats:
+        nonlocal warned
+        if not len(features):
+            raise Skip("it has no frames")
+        if features.shape[1] == extractor.feature_dim + _PITCH_DIM:
+            if not warned:
+                run.warn(f"the features have {_PITCH_DIM} columns too many; dropping the last ones as pitch")
+            features, warned = features[:, :-_PITCH_DIM], True
+        weights = None if weight_table is None else _frame_weights(run, weight_table, key, len(features))
+        rows, speaker.state = extractor(features, speaker.state, weights=weights, repeat=run.options.repeat)
+        return rows
+
+    run.map(entries, target, compute)
+    return run.finish()
+
+
+def _piece_size(run: Run, model: info.OnlinePipelineInfo, audio: Audio) -> int:
+    """Kaldi's pieces, where they can change the result; elsewhere larger ones, which fill the SIMD lanes."""
+    extractor = model.ivector_extractor
+    if model.options.add_pitch or (extractor is not None and extractor.options.greedy_ivector_extractor):
+        return max(int(np.float32(audio.rate) * np.float32(run.options.chunk_length)), 1)
+    return 1 << 16
+
+
+@tool(
+    "[<spk2utt-rspecifier>] [<wav-rspecifier>] [<feats-wspecifier>]",
+    info.OnlinePipelineInfo.option_set,
+    info.DECODER_OPTIONS,
+    Option("chunk_length", 0.05, "Seconds of audio in each piece; pitch and greedy i-vectors depend on it", 0, 1e9),
+    Option("print_ivector_dim", False, "Print the dimension of the i-vectors, which may be 0, and take no arguments"),
+    Option("seed", 0, "The seed of the dither, which is mixed with each key", 0),
+)
+def online2_wav_dump_features(run: Run, *tables: str) -> int:
+    """Feed audio to the online pipeline in pieces, and write the frames that a decoder would see.
+
+    All three arguments are needed, except with --print-ivector-dim. A decoder's options are accepted and ignored.
+    """
+    if len(tables) != 3 and not run.options.print_ivector_dim:
+        run.write(online2_wav_dump_features.help(run.name))
+        return 1
+    options = locate_all(info.OnlinePipelineInfo.option_set.pick(run.given), info.FILE_OPTIONS, run.options.config)
+    model = info.OnlinePipelineInfo(allow_pipes=True, **options)
+    if run.options.print_ivector_dim:
+        print(model.ivector_dim)
+        return 0
+    spk2utt, source, target = tables
+    speaker = _Speaker()
+
+    def compute(key: str, audio: Audio) -> Floats:
+        samples, size = mono_samples(run, audio), _piece_size(run, model, audio)
+        pipeline = OnlineFeaturePipeline(model, seed=seed_for_key(run.options.seed, key))
+        pipeline.set_adaptation_state(speaker.state)
+        pieces = []
+        for start in range(0, len(samples), size):
+            pipeline.accept_waveform(samples[start : start + size], audio.rate)
+            if start + size >= len(samples):
+                pipeline.input_finished()
+            pieces.append(pipeline.read())
+        if not pipeline.num_frames_ready:
+            raise Skip("the audio is shorter than one frame")
+        speaker.state = pipeline.get_adaptation_state()
+        return np.concatenate(pieces)
+
+    run.map(speaker.utterances(run, spk2utt, run.lookup(source, "wav")), target, compute)
+    return run.finish()
