@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+
+import kaldifeat_cy as kf
 from harness import (
     SCALE,
     Row,
@@ -18,8 +20,6 @@ from harness import (
     wanted,
     write_corpus,
 )
-
-import kaldifeat_cy as kf
 
 NOWHERE = "ark:/dev/null"
 ONLINE = ["--frames-per-chunk=10", "--simulate-first-pass-online", "--normalization-right-context=25"]

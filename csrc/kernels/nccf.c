@@ -7,21 +7,25 @@
 
 enum { VECTORS = KFC_NCCF_VECTORS, BLOCK = VECTORS * KFC_LANES, RUN = 8 };
 
+/* The squares go into 32 partial sums in single precision, as in the BLAS that Kaldi calls on most CPUs. Over minutes
+ * of audio that drops the quietest samples, and enough lags follow the change that an exact sum would not match. */
 static void accumulate(const float *values, size_t count, double sums[2]) {
-    enum { HALF = KFC_LANES / 2 };
-    vd sum[2] = {0}, squares[2] = {0};
+    enum { PARTS = 32, PART_VECTORS = PARTS / KFC_LANES };
+    vf squares[PART_VECTORS] = {0};
+    double sum = 0, square_sum = 0;
     size_t i = 0;
-    for (; i + KFC_LANES <= count; i += KFC_LANES) KFC_UNROLL for (size_t half = 0; half < 2; half++) {
-            vd x;
-            KFC_UNROLL for (size_t lane = 0; lane < HALF; lane++) x[lane] = values[i + half * HALF + lane];
-            sum[half] += x;
-            squares[half] = vd_fma(x, x, squares[half]);
+    for (; i + PARTS <= count; i += PARTS) {
+        vf part = {0};
+        KFC_UNROLL for (size_t v = 0; v < PART_VECTORS; v++) {
+            vf x = vf_load(values + i + v * KFC_LANES);
+            part += x;
+            squares[v] = vf_fma(x, x, squares[v]);
         }
-    for (; i < count; i++) sums[0] += values[i], sums[1] += (double)values[i] * values[i];
-    for (size_t lane = 0; lane < HALF; lane++) {
-        sums[0] += sum[0][lane] + sum[1][lane];
-        sums[1] += squares[0][lane] + squares[1][lane];
+        sum += vf_sum(part);
     }
+    KFC_UNROLL for (size_t v = 0; v < PART_VECTORS; v++) square_sum += vf_sum(squares[v]);
+    for (; i < count; i++) sum += values[i], square_sum += values[i] * values[i];
+    sums[0] += sum, sums[1] += square_sum;
 }
 
 static float total(const float *values, size_t count) {
