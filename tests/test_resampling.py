@@ -6,21 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kaldifeat_cy as kf
-from support import tone
+from reference_pitch import resample as reference
+from support import GOLDEN, tone
+from support_pitch import RESAMPLED_RATES
 
 RATES = [(44100, 16000), (48000, 16000), (22050, 16000), (8000, 16000), (16000, 44100), (16001, 16000), (100, 7)]
-
-
-def reference(samples, from_rate, to_rate, cutoff=0, num_zeros=6):
-    """The definition, in float64."""
-    cutoff = cutoff or 0.99 * min(from_rate, to_rate) / 2
-    width = num_zeros / (2 * cutoff)
-    times = np.arange(-(-len(samples) * to_rate // from_rate))[:, None] / to_rate
-    index = np.ceil((times - width) * from_rate).astype(int) + np.arange(int(2 * width * from_rate) + 2)
-    delta = index / from_rate - times
-    weights = np.sinc(2 * cutoff * delta) * np.cos(np.pi / 2 * np.clip(delta / width, -1, 1)) ** 2
-    padded = np.append(samples, 0.0)[np.where((index >= 0) & (index < len(samples)), index, -1)]
-    return (weights * padded).sum(axis=1) * 2 * cutoff / from_rate
 
 
 def streamed(resampler, pieces):
@@ -39,6 +29,12 @@ def test_resampling_follows_the_definition(simd, from_rate, to_rate):
     result = kf.resample(samples, from_rate, to_rate)
     assert result.dtype == np.float32
     np.testing.assert_allclose(result, expected, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("from_rate", "to_rate"), RESAMPLED_RATES)
+def test_resampling_gives_kaldis_samples(from_rate, to_rate):
+    expected = np.load(GOLDEN / "pitch.npz")[f"resampled_{from_rate}_{to_rate}"]
+    np.testing.assert_allclose(kf.resample(tone(0.03, from_rate), from_rate, to_rate), expected, atol=3e-7, rtol=0)
 
 
 @given(

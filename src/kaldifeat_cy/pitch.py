@@ -71,7 +71,7 @@ class PitchProcessor(Configurable):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._native = native_options(core.PROCESS_OPTIONS, self.options)
-        self._dim: int = self([[0, 1]]).shape[1]
+        self._dim = core.processed_dim(self._native)
 
     @property
     def dim(self) -> int:
@@ -79,6 +79,7 @@ class PitchProcessor(Configurable):
         return self._dim
 
     def __call__(self, raw: Any, *, seed: int | None = 0) -> Floats:
+        """The features of a (frames, 2) matrix of NCCF and Hz."""
         pairs = as_features(raw, "raw pitch")
         if pairs.shape[1] != 2 and pairs.shape != (0, 0):
             raise ValueError(f"raw pitch has 2 columns, NCCF and Hz, but this matrix has {pairs.shape[1]}")

@@ -86,6 +86,13 @@ cdef class Plan:
         return stream
 
 
+def processed_dim(NativeOptions options not None):
+    cdef size_t rows, dim
+    cdef kfc_error err
+    check(kfc_process_pitch_shape(options.ptr, 0, &rows, &dim, &err), &err)
+    return dim
+
+
 def process(NativeOptions options not None, const float[::1] pairs, uint64_t seed):
     """Post-process raw frames, which are flattened to (NCCF, Hz, NCCF, Hz, ...)."""
     cdef size_t frames = pairs.shape[0] // 2, rows, dim
