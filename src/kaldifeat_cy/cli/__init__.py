@@ -33,10 +33,19 @@ def _import_numpy() -> None:
         del os.environ["OPENBLAS_NUM_THREADS"]  # the commands that we run should not inherit it
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands the top of the heap back whenever a matrix is freed, and the next one then faults in every page.
+
+    Freeing one large block, which is never touched, raises its thresholds above that size (mallopt(3)).
+    """
+    importlib.import_module("numpy").empty(1 << 24, "u1")
+
+
 def _dispatch(name: str, arguments: list[str]) -> int:
     if name in TOOLS:
         gc.disable()  # importing makes many objects and no garbage
         _import_numpy()
+        _keep_freed_memory()
         tool = getattr(importlib.import_module(f".{TOOLS[name]}", __name__), name.replace("-", "_"))
         gc.freeze()
         gc.enable()
