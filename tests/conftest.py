@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import support
+from kaldifeat_cy.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -23,3 +24,21 @@ def data():
     if not (folder := os.environ.get("KALDIFEAT_CY_TEST_DATA")):
         pytest.skip("KALDIFEAT_CY_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def call(capfd):
+    """Run `kaldifeat-cy ARGUMENTS` in this process, which is quicker than `run_ours`. Gives `.out` and `.err`."""
+
+    def run(*arguments, status=0):
+        found = main(arguments)
+        captured = capfd.readouterr()
+        assert found == status, captured.err
+        return captured
+
+    return run

@@ -90,3 +90,11 @@ def voice(seconds=2.0, rate=16000, seed=0):
     syllables = np.maximum(np.sin(2 * np.pi * random.uniform(2, 3) * time) + 0.4, 0)
     hiss = random.standard_normal(len(time)) * np.where(syllables > 0, 60, 300)
     return np.round(5000 * syllables * harmonics + hiss).astype(np.int16)
+
+
+def write_archive(path, entries, modifiers="b", **options):
+    """Write a dict or (key, value) pairs with `TableWriter`, and return the specifier that reads them."""
+    with kf.TableWriter(f"ark,{modifiers}:{path}", **options) as writer:
+        for key, value in dict(entries).items():
+            writer[key] = value
+    return f"ark:{path}"

@@ -1,9 +1,7 @@
 """What the tools that compute features from audio share."""
 
-import numpy as np
-
 from ..arrays import Waveform
-from ..io.audio import duration, pick_channel
+from ..io.audio import duration, pick_channel, single
 from ..io.wav import Audio
 from ..options import Option
 from .runner import Run, Skip
@@ -20,7 +18,7 @@ def mono_samples(run: Run, audio: Audio) -> Waveform:
     A tool may lack either option.
     """
     shortest, channel = run.options.get("min_duration", 0), run.options.get("channel", -1)
-    if shortest and (seconds := duration(len(audio.samples), audio.rate)) < np.float32(shortest):
+    if shortest and (seconds := duration(len(audio.samples), audio.rate)) < single(shortest):
         raise Skip(f"the audio lasts {seconds:g} s, less than --min-duration={shortest:g}")
     try:
         return pick_channel(audio.samples, None if channel < 0 else channel)

@@ -23,8 +23,8 @@ def _copy_table(run: Run, source: str, target: str, kind: str) -> None:
     specifier = parse_rspecifier(source)
     entries, writer = run.read(source, kind), run.writer(target, kind)
     is_file = not specifier.is_script and not is_standard(specifier.name) and os.path.isfile(specifier.name)
-    if is_file and kind != "wav" and writer.plain_archive and run.verbose < 2:
-        run.done, offset = copy_plain_entries(specifier.name, kind, writer.plain_archive)
+    if is_file and kind != "wav" and writer.takes_encoded and run.verbose < 2:
+        run.done, offset = copy_plain_entries(specifier.name, kind, writer)
         entries = run.read(f"{source}:{offset}", kind) if offset else entries
     run.map(entries, writer, lambda key, value: value)
 

@@ -30,7 +30,7 @@ class Log:
 
     def warn(self, message: object, severity: str = "WARNING") -> None:
         text = str(message)
-        named = self.key is None or f"key {self.key}:" in text
+        named = self.key is None or f"key {self.key} " in text.replace(": ", " ")
         self.write(f"{severity} ({self.name}) {text if named else f'key {self.key}: {text}'}")
 
     def guard(self, work: Callable[[], int], failure: int) -> int:

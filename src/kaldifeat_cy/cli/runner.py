@@ -125,6 +125,8 @@ class Run(Log):
         """Close the tables, log the counts, and return Kaldi's usual status: 0 if any entry was done."""
         self.key = None
         self.resources.close()
+        if not self.done + self.skipped:
+            self.warn("the input holds no entries")
         self.log(f"Done {self.done} out of {self.done + self.skipped} entries.")
         return 0 if self.done else status_if_none
 
@@ -149,7 +151,7 @@ def _describe(row: Option) -> str:
     default = str(row.default).lower() if isinstance(row.default, bool) else row.default
     default = f'"{default}"' if isinstance(row.default, str) else f"{default:g}" if type(default) is float else default
     kind = "|".join(row.choices) or type(row.default).__name__.replace("str", "string")
-    return f"  {row.flag:28}: {row.help} ({kind}, default = {default})"
+    return f"  {row.flag:27} : {row.help} ({kind}, default = {default})"
 
 
 class Tool(NamedTuple):

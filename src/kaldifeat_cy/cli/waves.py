@@ -1,7 +1,6 @@
 """extract-segments, wav-copy and wav-to-duration."""
 
 import collections
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..io.objects import ObjectReader
 from ..io.segments import MAX_OVERSHOOT, MIN_LENGTH, Segment, cut_segment, read_segments
 from ..io.specifiers import parse_rspecifier
 from ..io.tables import RandomAccessTable
-from ..io.wav import Audio
+from ..io.wav import Audio, read_simple_file
 from ..options import Option
 from .copying import copy
 from .runner import Run, Skip, tool
@@ -34,6 +33,8 @@ class _EarlyCuts:
         if isinstance(cut, Exception):
             self._waiting[line] = cut.with_traceback(None)
             return
+        import tempfile
+
         self._file = self._file or self._run.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._waiting[line] = self._file.seek(0, 2), len(cut.samples), cut.samples.dtype, cut.rate
         self._file.write(np.ascontiguousarray(cut.samples))
@@ -129,6 +130,7 @@ def wav_to_duration(run: Run, source: str, target: str) -> int:
         return len(samples), rate
 
     by_header = parse_rspecifier(source).is_script and not run.options.read_entire_file
-    lengths = run.read(source, Kind(read_length if by_header else decode))
+    kind = Kind(read_length, short_cut=lambda path: read_simple_file(path, True)) if by_header else Kind(decode)
+    lengths = run.read(source, kind)
     run.map(lengths, target, lambda key, length: duration(*length), "float")
     return run.finish()

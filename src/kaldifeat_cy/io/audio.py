@@ -1,9 +1,11 @@
 """Audio files. 16-bit PCM in WAV is read directly, and soundfile decodes the rest."""
 
 import contextlib
+import functools
 import io
 import numbers
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -20,105 +22,135 @@ from .wav import Audio
 Channel = int | Literal["mean"] | None
 
 _BLOCK = 1 << 20  # samples decoded in one call, so that Ctrl-C is heard and a header's length is not trusted
+_FLOAT = struct.Struct("f")
 _UNKNOWN_LENGTH = 2**63 - 1
+_ALL = 1e12  # seconds
 _SIXTEEN_BITS = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW")  # encodings that int16 holds exactly
+_SEEKABLE = (*_SIXTEEN_BITS, "PCM_24", "PCM_32", "FLOAT", "DOUBLE")  # in which a seek changes no sample
+
+
+@functools.cache
+def _decoder_class() -> Any:
+    import soundfile
+
+    class Decoder(soundfile.SoundFile):  # type: ignore[misc]
+        def seekable(self) -> bool:
+            """Else soundfile seeks after each read, which disturbs MP3 and fails in FLAC of unknown length."""
+            return False
+
+    return Decoder
 
 
 @contextlib.contextmanager
-def _open_decoder(reader: ObjectReader, source: Any) -> Iterator[Any]:
-    """A SoundFile on `source`, a seekable file that stands at the start of the audio."""
+def _open_decoder(reader: ObjectReader, source: io.BytesIO | None) -> Iterator[Any]:
+    """A SoundFile on `source`, or else on all of the reader's file."""
     import soundfile
 
-    offset = source.tell()
-    start = source.read(1024)
-    if start.startswith(b"NIST_1A") and b"shorten" in start:
-        raise reader.error("this SPHERE file is compressed with shorten; read it through 'sph2pipe -f wav FILE |'")
-    if not start:
-        raise reader.error("there is no audio: the input is empty")
-    if offset:
-        source = io.BytesIO(start + source.read())
-    if isinstance(source, io.BytesIO):
-        source.seek(0)
-    else:  # by descriptor, so that the decoder need not call back into Python
-        source = os.dup(source.fileno())
-        os.lseek(source, 0, os.SEEK_SET)
     try:
-        with soundfile.SoundFile(source) as decoder:
+        with _decoder_class()(source or _whole_file(reader)) as decoder:
             yield decoder
     except soundfile.LibsndfileError as error:
         raise reader.error(f"cannot decode the audio: {error.error_string}") from None
 
 
-def _span(rate: int, start: float, end: float | None) -> tuple[int, int | None]:
-    """Times as the first sample and a count, rounded to the nearest sample."""
-    first = int(start * rate + 0.5)
-    return first, None if end is None else int(end * rate + 0.5) - first
+def _whole_file(reader: ObjectReader) -> io.BytesIO | int:
+    """A descriptor where there is a file, so that the decoder need not call back into Python."""
+    start = reader.file.read(1024)
+    if not start:
+        raise reader.error("there is no audio: the input is empty")
+    if start.startswith(b"NIST_1A") and b"shorten" in start:
+        raise reader.error("this SPHERE file is compressed with shorten; read it through 'sph2pipe -f wav FILE |'")
+    if bytes_left(reader.file) is None or reader.file.tell() != len(start):
+        return io.BytesIO(start + reader.file.read())
+    descriptor = os.dup(reader.file.fileno())
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return descriptor
 
 
-def _decode(reader: ObjectReader, source: Any, start: float, end: float | None) -> Audio:
+def _span(rate: int, start: float, end: float | None) -> tuple[int, int]:
+    """Times as the first sample and the one after the last, rounded to the nearest."""
+    first, last = (min(int(seconds * rate + 0.5), _UNKNOWN_LENGTH) for seconds in (start, _ALL if end is None else end))
+    return first, last
+
+
+def _read_samples(decoder: Any, count: int) -> Waveform:
+    """Up to `count` samples. The array grows as they come, since a header may claim any number."""
+    step = _BLOCK // decoder.channels
+    shape = () if decoder.channels == 1 else (decoder.channels,)
+    samples: Any = np.empty((min(count, 4 * step), *shape), "i2" if decoder.subtype in _SIXTEEN_BITS else "f4")
+    filled = 0
+    while filled < count:
+        if filled == len(samples):
+            samples.resize((min(count, filled + max(filled // 4, step)), *shape), refcheck=False)
+        if not (found := len(decoder.read(out=samples[filled : filled + step]))):
+            break
+        filled += found
+    return samples[:filled]  # type: ignore[no-any-return]
+
+
+def _decode(reader: ObjectReader, source: io.BytesIO | None, start: float = 0.0, end: float | None = None) -> Audio:
     with _open_decoder(reader, source) as decoder:
-        first, count = _span(decoder.samplerate, start, end)
-        dtype = "int16" if decoder.subtype in _SIXTEEN_BITS else "float32"
-        skip = min(first, decoder.frames)
-        left = decoder.frames - skip if count is None else min(count, decoder.frames - skip)
-        if skip and left and decoder.seekable():
-            decoder.seek(skip)
-            skip = 0
-        left += skip if left else 0
-        blocks = [decoder.read(0, dtype)]
-        while left and len(block := decoder.read(min(left, _BLOCK // decoder.channels), dtype)):
-            blocks.append(block)
-            left -= len(block)
-        return Audio((blocks[1] if len(blocks) == 2 else np.concatenate(blocks))[skip:], decoder.samplerate)
-
-
-def _seekable(reader: ObjectReader) -> Any:
-    return reader.file if bytes_left(reader.file) is not None else io.BytesIO(reader.file.read())
+        first, last = (min(index, decoder.frames) for index in _span(decoder.samplerate, start, end))
+        is_known = decoder.frames < _UNKNOWN_LENGTH
+        skipped = decoder.seek(first) if 0 < first < last and is_known and decoder.subtype in _SEEKABLE else 0
+        samples = _read_samples(decoder, last - skipped if first < last else 0)
+        if first < last > skipped + len(samples) and is_known and decoder.format != "MP3":  # whose length is a guess
+            problem = f"the header promises {decoder.frames} samples, but only {skipped + len(samples)} follow"
+            warnings.warn(f"{reader.where}: {problem}", stacklevel=2)
+        return Audio(samples if first == skipped else samples[first:].copy(), decoder.samplerate)
 
 
 def _is_wav(reader: ObjectReader) -> bool:
     start = reader.file.peek(4)[:4]  # a pipe may have delivered less so far
-    return bool(start) and any(magic.startswith(start) for magic in wav.MAGICS)
+    return reader.in_archive or start in wav.MAGICS or start in (b"R", b"RI", b"RIF")
 
 
 def read_recording(reader: ObjectReader, start: float = 0.0, end: float | None = None) -> Audio:
-    """The audio at which `reader` stands, with all its channels. Any format but WAV takes the rest of the stream."""
+    """The audio at which `reader` stands, with all its channels. An archive can hold only WAV."""
     if not _is_wav(reader):
-        return _decode(reader, _seekable(reader), start, end)
+        return _decode(reader, None, start, end)
     header = wav.read_wav_header(reader)
-    first, count = _span(header.rate, start, end)
-    if header.is_pcm16 and (first or count is not None) and (size := wav.size_in_file(reader, header)) is not None:
-        skipped = min(first * header.block_size, size)
-        reader.file.seek(skipped, os.SEEK_CUR)
-        size = size - skipped if count is None else min(size - skipped, count * header.block_size)
-        return Audio(wav.pcm16_samples(reader.read_up_to(size), header), header.rate)
-    data = wav.read_wav_data(reader, header)
-    if isinstance(data, io.BytesIO):
-        return _decode(reader, data, start, end)
-    return Audio(data[first:][:count], header.rate)
+    if not header.is_plain:
+        return _decode(reader, wav.as_file(wav.read_wav_data(reader, header), header), start, end)
+    if not start and end is None:
+        data = wav.read_wav_data(reader, header)
+    else:
+        first, last = (index * header.block_size for index in _span(header.rate, start, end))
+        if (size := wav.size_in_file(reader, header)) is None:
+            data = wav.read_wav_data(reader, header)[first:last]
+        else:
+            reader.file.seek(min(first, size), os.SEEK_CUR)
+            data = reader.read_up_to(min(last, size) - min(first, size))
+    if header.is_pcm16:
+        return Audio(wav.pcm16_samples(data, header), header.rate)
+    source = wav.as_file(data, header)
+    del data
+    return _decode(reader, source)
 
 
 def read_length(reader: ObjectReader) -> tuple[int, int]:
     """The number of samples and the rate of a recording, without decoding it. The reader may stop anywhere in it."""
-    source: Any
+    source = None
     if _is_wav(reader):
         header = wav.read_wav_header(reader)
-        if header.is_pcm16 and (size := wav.size_in_file(reader, header)) is not None:
-            return size // header.block_size, header.rate
-        source = wav.read_wav_data(reader, header)
-        if not isinstance(source, io.BytesIO):
-            return len(source), header.rate
-    else:
-        source = _seekable(reader)
+        if header.is_plain:
+            size = wav.size_in_file(reader, header)
+            return (len(wav.read_wav_data(reader, header)) if size is None else size) // header.block_size, header.rate
+        source = wav.as_file(wav.read_wav_data(reader, header), header)
     with _open_decoder(reader, source) as decoder:
-        if decoder.frames < _UNKNOWN_LENGTH:
+        if decoder.frames < _UNKNOWN_LENGTH and decoder.format != "MP3":
             return decoder.frames, decoder.samplerate
-        return sum(iter(lambda: len(decoder.read(_BLOCK // decoder.channels, "int16")), 0)), decoder.samplerate
+        return sum(iter(lambda: len(_read_samples(decoder, _BLOCK)), 0)), decoder.samplerate
 
 
-def duration(count: int, rate: int) -> Any:
-    """Seconds, in float32 as Kaldi has them."""
-    return np.float32(count) / np.float32(rate)
+def single(number: float) -> float:
+    """`number` rounded to float32."""
+    return _FLOAT.unpack(_FLOAT.pack(number))[0]  # type: ignore[no-any-return]
+
+
+def duration(count: int, rate: int) -> float:
+    """Seconds, as Kaldi has them: a quotient in float32."""
+    return single(single(count) / rate)
 
 
 def to_floats(samples: Waveform) -> Floats:
@@ -165,9 +197,9 @@ def read_audio(
     -------
     The samples, as 1-D float32 in [-1, 1], and the sample rate.
     """
-    if not 0 <= start < 1e12 or not (end is None or start <= end):
+    if not 0 <= start < _ALL or not (end is None or start <= end):
         raise ValueError(f"start={start} and end={end} are not valid; they are seconds, with 0 <= start <= end")
     name = describe(path)
     with open_input(path, allow_pipes=allow_pipes) as file:
-        samples, rate = read_recording(ObjectReader(file, name), start, None if end is None else min(end, 1e12))
+        samples, rate = read_recording(ObjectReader(file, name), start, None if end is None else min(end, _ALL))
     return to_floats(pick_channel(samples, channel, name)), rate

@@ -21,7 +21,7 @@ def parse_flag(argument: str, origin: str = "") -> Flag:
     if not argument.startswith("--") or not name or any(blank in name for blank in BLANKS):
         where = f"{origin}: " if origin else ""
         raise OptionError(f"{where}{argument[:80]!r} is not of the form --name=value, with no space before the '='")
-    return Flag(name.lower().replace("-", "_"), text.strip(BLANKS) if equals else None, origin)
+    return Flag(name.lower().replace("-", "_"), text.strip() if equals else None, origin)
 
 
 def read_config(path: StrPath) -> list[Flag]:
@@ -29,7 +29,7 @@ def read_config(path: StrPath) -> list[Flag]:
     flags = []
     with open(path, "rb") as file:
         for number, line in read_lines(file, os.fspath(path)):
-            if line := line.partition("#")[0].strip(BLANKS):
+            if line := line.partition("#")[0].strip():
                 flag = parse_flag(line, f"{os.fspath(path)}, line {number}")
                 if flag.name == "config":
                     raise OptionError(f"{flag.origin}: --config cannot stand inside a config file; pass both files")

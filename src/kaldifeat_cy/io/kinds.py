@@ -1,5 +1,6 @@
 """The kinds of value that a table or a single file holds, and how each is read and written."""
 
+import math
 import numbers
 import re
 import struct
@@ -11,10 +12,12 @@ from numpy.typing import DTypeLike
 
 from .._core import codec
 from ..arrays import as_array, as_features
+from .audio import read_recording, single
 from .config import StrPath
 from .objects import COMPRESSED_HEADER, COMPRESSED_TOKENS, TRUSTED_SIZE, Array, ObjectReader, skip_byte_order_mark
 from .ranges import apply_range, split_range
 from .streams import Output, describe, open_input
+from .wav import encode_wav, read_simple_file
 
 Pieces = Iterable[Any]  # buffers, to be written one after the other
 
@@ -23,6 +26,7 @@ _TEXT_BLOCK = 1 << 14  # values formatted at a time
 _COMPRESSED_STARTS = {layout: b"\0B%b " % token.encode() for token, layout in COMPRESSED_TOKENS.items()}
 _MATRIX_START = struct.Struct("<5sbibi")
 _VECTOR_START = struct.Struct("<5sbi")
+_TOKEN = re.compile(rb"[^\0- ]+")
 _FLOAT = np.dtype(np.float32)
 _FLOATS_START = re.compile(rb"\0BF(?:M \x04...[\0-\x7f]|V )\x04...[\0-\x7f]", re.DOTALL)  # with no negative size
 _SHAPES = {_MATRIX_START.size: struct.Struct("<6xixi").unpack, _VECTOR_START.size: struct.Struct("<6xi").unpack}
@@ -33,14 +37,15 @@ class Kind(NamedTuple):
 
     read: Callable[[ObjectReader], Any]
     encode: Callable[[Any, bool], Pieces] | None = None
+    short_cut: Callable[[str], Any] | None = None  # from a line of an scp to its value, or to None for the long way
 
 
 def encode_token(token: str, what: str = "a token") -> bytes:
     if not isinstance(token, str):
         raise TypeError(f"{what} must be a string, not {token!r:.80}")
     data = token.encode(errors="surrogateescape")
-    if data.split() != [data] or b"\0" in data:
-        raise ValueError(f"{what} must not be empty or hold white space, but it is {token!r:.80}")
+    if not _TOKEN.fullmatch(data):
+        raise ValueError(f"{what} must not be empty or hold white space or control characters, but it is {token!r:.80}")
     return data
 
 
@@ -70,8 +75,8 @@ def _array_kind(dtype: DTypeLike | None, ndim: int | None) -> Kind:
         match = _FLOATS_START.match(file.peek(1))
         if match and (takes_matrix if (end := match.end()) == _MATRIX_START.size else takes_vector):
             shape = _SHAPES[end](file.read(end))
-            if (size := 4 * shape[0] * (shape[1] if end == _MATRIX_START.size else 1)) > TRUSTED_SIZE:
-                return reader.read_values(shape, _FLOAT)
+            if not 0 < (size := 4 * math.prod(shape)) <= TRUSTED_SIZE:
+                return reader.read_values(shape if size else (0,) * len(shape), _FLOAT)
             array = np.empty(shape, _FLOAT)
             if (found := file.readinto(array)) < size:  # type: ignore[arg-type, unused-ignore]
                 raise reader.cut_short(size, found)
@@ -116,8 +121,6 @@ def compressing(method: int) -> Callable[[Any, bool], Pieces]:
 
 def _read_tokens(reader: ObjectReader) -> list[str]:
     line = reader.read_line().encode(errors="surrogateescape")
-    if b"\0" in line:
-        raise reader.error("expected a line of text, but found binary data")
     return [word.decode(errors="surrogateescape") for word in line.split()]
 
 
@@ -144,14 +147,13 @@ def _read_float(reader: ObjectReader) -> float:
 
 
 def _encode_int(value: Any, binary: bool) -> Pieces:
-    if not isinstance(value, numbers.Integral) or not -(2**31) <= int(value) < 2**31:
+    if not isinstance(value, int | np.integer) or not -(2**31) <= int(value) < 2**31:
         raise ValueError(f"expected a whole number that fits 32 bits, not {value!r:.80}")
     return (struct.pack("<2sbi", b"\0B", 4, value) if binary else b"%d \n" % int(value),)
 
 
 def _encode_float(value: Any, binary: bool) -> Pieces:
-    single = np.float32(float(value))
-    return (b"\0B\4" + single.tobytes() if binary else b"%.7g \n" % float(single),)
+    return (struct.pack("<2sbf", b"\0B", 4, single(value)) if binary else b"%.7g \n" % single(value),)
 
 
 def _encode_double(value: Any, binary: bool) -> Pieces:
@@ -179,15 +181,7 @@ def _encode_ints(value: Any, binary: bool) -> Pieces:
     return struct.pack("<2sbi", b"\0B", 4, len(array)), items.tobytes()
 
 
-def _read_wav(reader: ObjectReader) -> Any:
-    from .audio import read_recording
-
-    return read_recording(reader)
-
-
 def _encode_wav(audio: Any, binary: bool) -> Pieces:
-    from .wav import encode_wav
-
     if not binary:
         raise ValueError("audio has no text form; leave the 't' out of the specifier")
     if not isinstance(audio, tuple) or len(audio) != 2:
@@ -208,7 +202,7 @@ KINDS = {
     "double": Kind(_read_float, _encode_double),
     "token": Kind(_read_token, lambda token, binary: (encode_token(token) + b"\n",)),
     "tokens": Kind(_read_tokens, _encode_tokens),
-    "wav": Kind(_read_wav, _encode_wav),
+    "wav": Kind(read_recording, _encode_wav, read_simple_file),
 }
 
 

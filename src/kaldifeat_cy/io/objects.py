@@ -29,6 +29,7 @@ _BYTE = np.dtype(np.uint8)
 _MATRIX_SIZE = struct.Struct("<bibi")
 _SHORT_TOKEN = re.compile(rb"\s*([!-~]{1,100})\s")
 _BLANK = re.compile(rb"\s")
+_LINE_END = re.compile(rb"[\r\n\0]")
 _NOT_BLANK = re.compile(rb"\S")
 
 
@@ -38,10 +39,11 @@ class ObjectReader:
     `name` and `key` say in messages where the reader stands. `binary` is set by `read_header`.
     """
 
-    def __init__(self, file: io.BufferedReader, name: str, key: str | None = None) -> None:
+    def __init__(self, file: io.BufferedReader, name: str, key: str | None = None, in_archive: bool = False) -> None:
         self.file = file
         self.name = name
         self.key = key
+        self.in_archive = in_archive  # other entries may follow this one
         self.binary = False
         self._ahead: str | None = None  # a token that has been looked at but not taken
 
@@ -112,24 +114,29 @@ class ObjectReader:
             self.file.read(len(buffered))
         return b""
 
-    def read_word(self) -> bytes:
-        """The bytes up to the next white space, which is left in the file."""
-        word = b""
+    def _read_until(self, end: re.Pattern[bytes], limit: int) -> bytes:
+        data = bytearray()
         while buffered := self.file.peek(1):
-            match = _BLANK.search(buffered)
-            word += self.file.read(match.start() if match else len(buffered))
-            if len(word) > MAX_TOKEN:
-                raise self.error(f"found over {MAX_TOKEN} bytes without a space; this is not Kaldi's format")
+            match = end.search(buffered)
+            data += self.file.read(match.start() if match else len(buffered))
+            if len(data) > limit:
+                raise self.error(f"found over {limit} bytes without a break; this is not Kaldi's format")
             if match:
                 break
-        return word
+        return bytes(data)
+
+    def read_word(self) -> bytes:
+        """The bytes up to the next white space, which is left in the file."""
+        return self._read_until(_BLANK, MAX_TOKEN)
 
     def read_line(self) -> str:
         """The rest of the line, without its end."""
-        line = self.file.readline(MAX_LINE)
-        if len(line) == MAX_LINE:
-            raise self.error(f"a line is longer than the limit of {MAX_LINE} bytes")
-        return line.rstrip(b"\r\n").decode(errors="surrogateescape")
+        line = self._read_until(_LINE_END, MAX_LINE)
+        if (end := self.file.read(1)) == b"\0":
+            raise self.error("expected a line of text, but found binary data")
+        if end == b"\r" and self.file.peek(1)[:1] == b"\n":
+            self.file.read(1)
+        return line.decode(errors="surrogateescape")
 
     # Tokens and scalars
 
@@ -253,7 +260,7 @@ class ObjectReader:
             width, rows, other_width, cols = _MATRIX_SIZE.unpack(self.read(_MATRIX_SIZE.size))
             if width != 4 or other_width != 4 or rows < 0 or cols < 0:
                 raise self.error(f"the header is corrupt: it gives {rows} rows and {cols} columns")
-            return (rows, cols), _REALS[token[0]], None
+            return (rows, cols) if rows and cols else (0, 0), _REALS[token[0]], None
         if token in ("FV", "DV"):
             return (self.read_size(),), _REALS[token[0]], None
         if token not in COMPRESSED_TOKENS:
@@ -262,7 +269,8 @@ class ObjectReader:
         if header == (1, 0, 0, 0, 0) and self.file.peek(1)[:1] == b"\0":
             self.read(4)  # Kaldi writes the header of an empty matrix one field too long
         try:
-            return (codec.compressed_size(header),), _BYTE, header
+            size = codec.compressed_size(header)
+            return (size,), _BYTE, header if all(header[3:]) else (1, 0, 0, 0, 0)
         except FormatError as error:
             raise self.error(error) from None
 

@@ -39,7 +39,7 @@ class Loader:
     """Reads the values that scp lines point to. The last archive stays open, as the next line may use it."""
 
     def __init__(self, kind: Kind, allow_pipes: bool) -> None:
-        self._read = kind.read
+        self._read, self._short_cut = kind.read, kind.short_cut
         self._allow_pipes = allow_pipes
         self._archive: ObjectReader | None = None
         self._whole: tuple[str, Any] | None = None  # the value from which the last range was cut
@@ -56,6 +56,8 @@ class Loader:
 
     def _load(self, key: str, location: str) -> Any:
         try:
+            if self._short_cut and (value := self._short_cut(location)) is not None:
+                return value
             if location[-1] != "]":
                 return self._load_whole(key, location)
             source, span = split_range(location)
@@ -77,7 +79,7 @@ class Loader:
                 return self._read(ObjectReader(file, describe(source), key))
         if self._archive is None or self._archive.name != path:
             self.close()
-            self._archive = ObjectReader(open(path, "rb"), path)  # noqa: SIM115
+            self._archive = ObjectReader(open(path, "rb"), path, in_archive=True)  # noqa: SIM115
         self._archive.key = key
         self._archive.file.seek(offset)
         return self._read(self._archive)

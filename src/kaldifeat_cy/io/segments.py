@@ -5,10 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from ..arrays import Waveform
-from .audio import duration, pick_channel
+from .audio import duration, pick_channel, single
 from .config import StrPath
 from .streams import describe, open_input
 from .text import read_lines
@@ -53,11 +51,11 @@ def cut_segment(
     """
     samples, rate = audio
     length = duration(len(samples), rate)
-    if segment.start > float(length) or segment.end > float(length + np.float32(max_overshoot)):
+    if segment.start > length or segment.end > single(length + single(max_overshoot)):
         times = f"{segment.start:g} to {segment.end:g} s"
         raise ValueError(f"{times} passes the end of the recording {segment.recording}, which lasts {length:g} s")
-    to_the_end = segment.end < 0 or segment.end > float(length)
-    if (seconds := (float(length) if to_the_end else segment.end) - segment.start) < float(np.float32(min_length)):
-        raise ValueError(f"the segment lasts {seconds:.9g} s, not more than the minimum of {min_length:g} s")
-    samples = samples[int(segment.start * rate + 0.5) : None if to_the_end else int(segment.end * rate + 0.5)]
+    end = length if segment.end < 0 else min(segment.end, length)
+    if (seconds := end - segment.start) < single(min_length):
+        raise ValueError(f"the segment lasts {seconds:.9g} s, less than the minimum of {single(min_length):.9g} s")
+    samples = samples[int(segment.start * rate + 0.5) : int(end * rate + 0.5)]
     return samples if segment.channel is None else pick_channel(samples, segment.channel, segment.recording)

@@ -1,7 +1,6 @@
 """Table specifiers, such as `ark,s,cs:-` and `ark,scp:feats.ark,feats.scp`."""
 
 import os
-import re
 from typing import NamedTuple
 
 from .config import StrPath
@@ -40,7 +39,7 @@ class WriteSpecifier(NamedTuple):
 
 
 def _words(specifier: str) -> list[str]:
-    return re.split(", ?| ", specifier.partition(":")[0]) if ":" in specifier else []
+    return [word.strip() for word in specifier.partition(":")[0].split(",")] if ":" in specifier else []
 
 
 def is_table(specifier: str) -> bool:

@@ -151,12 +151,8 @@ class Output:
             _wait(self._process, self.name)
         return OSError(error.errno, error.strerror, self.name)
 
-    def write(self, data: Any) -> None:
-        """Write bytes, or any contiguous buffer."""
-        self.write_all((data,))
-
     def write_all(self, pieces: Iterable[Any], start: bytes = b"") -> None:
-        """Write `start` and then each piece."""
+        """Write `start`, and then each piece: bytes, or any contiguous buffer."""
         write = self._file.write
         try:
             self.position += write(start) + sum(map(write, pieces))

@@ -1,6 +1,9 @@
 """Reading a table by key."""
 
+import functools
 import os
+import threading
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
@@ -52,7 +55,7 @@ class _Archive:
         self._is_file = specifier.name != "-" and os.path.isfile(specifier.name)
         self._entries = open_entries(specifier, Kind(self._read_with_offset), allow_pipes)
         self._loader = Loader(kind, allow_pipes=False)
-        self._passed: dict[str, Any] = {}
+        self._passed: OrderedDict[str, Any] = OrderedDict()  # which, unlike a dict, drops its oldest in constant time
         self._last_read = self._last_asked = b""
 
     def _read_with_offset(self, reader: ObjectReader) -> tuple[Any, Any]:
@@ -114,19 +117,44 @@ class RandomAccessTable(Mapping[str, Any]):
     An scp, or an archive in a file, costs memory only for its keys. From a pipe, the entries that are passed on the way
     to a key are kept, unless the specifier promises that the archive is sorted (`s`) and that keys are asked for in
     sorted order (`cs`), or that each is asked for once (`o`). A broken promise of order is an error.
+
+    Threads may share a table. A forked or unpickled one opens its files again.
     """
 
     def __init__(self, specifier: str, kind: str | Kind = "array", *, allow_pipes: bool = False) -> None:
-        parsed = parse_rspecifier(specifier)
         self.specifier = specifier
-        self._source = (_Script if parsed.is_script else _Archive)(parsed, find_kind(kind), allow_pipes)
+        self._kind, self._allow_pipes = kind, allow_pipes
+        self._source: _Script | _Archive | None = None
+        self._open()
         self._last: tuple[str | None, Any] = (None, None)  # `in` is followed by [], and a speaker is asked for often
 
+    def _open(self) -> None:
+        if isinstance(self._source, _Script):
+            self._source.close()  # it keeps its lines, and opens archives as it needs them
+        else:
+            parsed = parse_rspecifier(self.specifier)
+            self._source = (_Script if parsed.is_script else _Archive)(parsed, find_kind(self._kind), self._allow_pipes)
+        self._lock, self._process = threading.Lock(), os.getpid()
+
+    def _own_source(self) -> _Script | _Archive:
+        if self._source and self._process != os.getpid():  # after a fork, open files share their position
+            self._open()
+        if not self._source:
+            raise ValueError(f"the table {self.specifier} is closed")
+        return self._source
+
+    def _keys(self) -> list[str]:
+        source = self._own_source()
+        with self._lock:
+            return source.keys()
+
     def get(self, key: str, default: Any = None) -> Any:
-        if key != self._last[0]:
-            self._last = (None, None)
-            self._last = key, self._source.find(key)
-        return default if self._last[1] is None else self._last[1]
+        source = self._own_source()
+        with self._lock:
+            if key != self._last[0]:
+                self._last = (None, None)  # so that two long values are not held at once
+                self._last = key, source.find(key)
+            return default if self._last[1] is None else self._last[1]
 
     def __getitem__(self, key: str) -> Any:
         if (value := self.get(key)) is None:
@@ -137,16 +165,21 @@ class RandomAccessTable(Mapping[str, Any]):
         return isinstance(key, str) and self.get(key) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._source.keys())
+        return iter(self._keys())
 
     def __len__(self) -> int:
-        return len(self._source.keys())
+        return len(self._keys())
 
     def __bool__(self) -> bool:
         return True  # as for an open file; counting the keys would read a whole archive
 
     def close(self) -> None:
-        self._source.close()
+        source, self._source = self._source, None
+        if source:
+            source.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), allow_pipes=self._allow_pipes), (self.specifier, self._kind)
 
     def __enter__(self) -> Self:
         return self

@@ -69,7 +69,7 @@ def _entries(specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> Generat
             if specifier.is_script:
                 yield from _script_entries(script_lines(file, name), Loader(kind, allow_pipes), permissive)
             else:
-                yield from _archive_entries(ObjectReader(file, name), kind, permissive)
+                yield from _archive_entries(ObjectReader(file, name, in_archive=True), kind, permissive)
     except ChildProcessError as error:
         if not permissive:
             raise
@@ -123,8 +123,8 @@ def read_table(specifier: str, kind: str | Kind = "array", *, allow_pipes: bool 
         Kaldi's rspecifier, such as "ark:feats.ark", "scp,p:feats.scp" or "ark:-".
     kind
         What the values are. "array" is any matrix or vector, plain or compressed, as it was stored. The others are
-        "matrix", "vector", "double_matrix", "double_vector", "int_vector", "int", "float", "token" (utt2spk), "tokens"
-        (spk2utt) and "wav", which gives (samples, rate).
+        "matrix", "vector", "double_matrix", "double_vector", "int_vector", "int", "float", "double",
+        "token" (utt2spk), "tokens" (spk2utt) and "wav", which gives (samples, rate).
     allow_pipes
         Whether the specifier and the lines of an scp may be shell commands.
 

@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import warnings
 from typing import Any, Self
 
 from .kinds import Kind, Pieces, encode_token, find_encoder
 from .scripts import read_script
 from .specifiers import parse_wspecifier
-from .streams import Output, naming_key
+from .streams import Output, is_command, is_standard, naming_key
 
-_LINES_HELD = 256
+_LINES_HELD = 1024
 
 
 class TableWriter:
@@ -38,6 +39,7 @@ class TableWriter:
         self._destinations: dict[str, str] = {}
         self._lines: list[bytes] = []  # held until the archive has taken their entries, so that none points at a part
         self._closed = False
+        self._last_key: str | None = None
         with contextlib.ExitStack() as stack:
             if archive is None:
                 self._destinations = read_script(script or "", allow_pipes=allow_pipes)
@@ -47,6 +49,8 @@ class TableWriter:
                 self._archive = stack.enter_context(Output(archive, allow_pipes=allow_pipes))
                 if script is not None:
                     self._script = stack.enter_context(Output(script, allow_pipes=allow_pipes))
+                    if is_standard(archive) or is_command(archive):
+                        warnings.warn(f"{script} will be of no use, since the archive is not a file", stacklevel=2)
                     self._archive_name = os.fsencode(archive)
             self._outputs = stack.pop_all()
 
@@ -58,49 +62,72 @@ class TableWriter:
             pieces = self._encode(value, self._specifier.binary)
         except ValueError as error:
             raise ValueError(f"key {key}: {error}") from None
+        if self._archive is None:
+            self._write_file(key, pieces)
+        else:
+            self._append(self._archive, key, start, pieces)
+
+    @property
+    def takes_encoded(self) -> bool:
+        """Whether this is a binary archive and nothing more, which `write_encoded` needs."""
+        return bool(self._archive and self._specifier.binary and not self._script)
+
+    def write_encoded(self, last_key: str, entries: Any) -> None:
+        """Add the bytes of whole entries."""
+        if not self._archive or not self.takes_encoded:
+            raise ValueError("encoded entries can be added only to a binary archive with no script")
+        self._append(self._archive, last_key, b"", (entries,))
+
+    def _append(self, archive: Output, key: str, start: bytes, pieces: Pieces) -> None:
+        self._last_key = key
         try:
-            if (archive := self._archive) is None:
-                self._write_file(key, pieces)
-                return
             offset = archive.position + len(start)
             archive.write_all(pieces, start)
             if self._script:
                 self._lines.append(b"%b%b:%d\n" % (start, self._archive_name, offset))
             if self._specifier.flush or len(self._lines) >= _LINES_HELD:
-                self.flush()
+                self._flush()
         except OSError as error:
-            if self._archive:  # it may end inside an entry now, and nothing can follow that
-                self._lines.clear()
-                self.__exit__(OSError, error, None)
-            raise naming_key(error, key) from None
+            raise self._fail(error) from None
+
+    def _fail(self, error: OSError) -> OSError:
+        """Close, since the archive may end inside an entry. Writes are buffered, so it need not be the last one."""
+        self._closed = True
+        with contextlib.suppress(OSError):
+            self._outputs.close()
+        return naming_key(error, f"{self._last_key} or an earlier one") if self._last_key else error
 
     def _write_file(self, key: str, pieces: Pieces) -> None:
         if key in self._destinations:
-            with Output(self._destinations[key], allow_pipes=self._allow_pipes) as output:
-                output.write_all(pieces)
+            try:
+                with Output(self._destinations[key], allow_pipes=self._allow_pipes) as output:
+                    output.write_all(pieces)
+            except OSError as error:
+                raise naming_key(error, key) from None
         elif not self._specifier.permissive:
-            raise ValueError(f"{self._specifier.script} does not say where to write the key {key}")
+            raise ValueError(f"key {key}: {self._specifier.script} does not say where to write it")
 
-    @property
-    def plain_archive(self) -> Output | None:
-        """The output, if this is a binary archive and nothing more, so that encoded entries can be added to it."""
-        return self._archive if self._specifier.binary and not self._script else None
-
-    def flush(self) -> None:
-        """Hand all that was written to the system."""
-        lines, self._lines = self._lines, []
+    def _flush(self) -> None:
         if self._archive:
             self._archive.flush()
         if self._script:
-            self._script.write(b"".join(lines))
+            lines, self._lines = self._lines, []
+            self._script.write_all(lines)
             self._script.flush()
+
+    def flush(self) -> None:
+        """Hand all that was written to the system."""
+        try:
+            self._flush()
+        except OSError as error:
+            raise self._fail(error) from None
 
     def close(self) -> None:
         """Finish the table. A full disk or a failed command may show only now."""
         if not self._closed:
+            self.flush()
             self._closed = True
-            with self._outputs:
-                self.flush()
+            self._outputs.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,12 +1,16 @@
 """WAV in a file, a pipe or an archive: finding where it ends, and taking 16-bit PCM as it stands."""
 
+import functools
 import io
+import os
+import re
 import struct
 import sys
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Waveform, as_array, as_waveform
 from .objects import ObjectReader
@@ -17,7 +21,12 @@ MAGICS = (b"RIFF", b"RIFX")
 _PCM, _EXTENSIBLE = 1, 0xFFFE
 _UNKNOWN_DATA_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000)  # what programs write when they cannot seek back
 _UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)
+_PLAIN_ENCODINGS = (_PCM, 3, 6, 7)  # and float, A-law, mu-law
+_ENTRY = re.compile(rb"[^\0- ]+ RIF[FX]....WAVE", re.DOTALL)
+_ENTRY_SO_FAR = re.compile(rb"[^\0- ]+( RIF|( | R| RI)?\Z)")
 _MAX_CHUNKS = 10000
+_SIMPLE_HEADER = struct.Struct("<4sI32sI")
+_SIMPLE_LIMIT = 1 << 30
 
 
 class Audio(NamedTuple):
@@ -30,9 +39,10 @@ class Audio(NamedTuple):
 class WavHeader(NamedTuple):
     order: str  # of bytes, as `struct` spells it
     is_pcm16: bool
+    is_plain: bool  # each block holds one sample of each channel
     channels: int
     rate: int
-    block_size: int  # bytes for one sample of each channel, in the plain encodings
+    block_size: int
     description: bytes  # the body of the "fmt " chunk
     data_size: int | None  # None: up to the end of the stream
     trailer_size: int  # what the RIFF size promises after the data
@@ -78,14 +88,15 @@ def read_wav_header(reader: ObjectReader) -> WavHeader:
     # sox rounds its placeholder down to whole blocks.
     unknown = riff_size in _UNKNOWN_RIFF_SIZES or any(0 <= mark - size < block_size for mark in _UNKNOWN_DATA_SIZES)
     if size == 0 and not unknown:  # an empty recording only if other chunks follow, or another entry of an archive
-        following = reader.file.peek(8)
-        unknown = not (_starts_chunk(following, trailer_size, order) or _starts_entry(following, trailer_size))
-    return WavHeader(order, is_pcm16, channels, rate, block_size, description, None if unknown else size, trailer_size)
+        unknown = not (_starts_chunk(reader.file.peek(8), trailer_size, order) if trailer_size else _may_be_key(reader))
+    is_plain = encoding in _PLAIN_ENCODINGS and 8 * block_size == channels * bits
+    return WavHeader(
+        order, is_pcm16, is_plain, channels, rate, block_size, description, None if unknown else size, trailer_size
+    )
 
 
-def _starts_entry(data: bytes, trailer_size: int) -> bool:
-    key, _, rest = data.partition(b" ")
-    return not trailer_size and rest[:4] in MAGICS and rest[8:12] == b"WAVE" and b"\0" not in key
+def _may_be_key(reader: ObjectReader) -> bool:
+    return reader.in_archive and _ENTRY_SO_FAR.match(reader.file.peek(1)) is not None
 
 
 def _skip_trailer(reader: ObjectReader, header: WavHeader) -> None:
@@ -93,7 +104,7 @@ def _skip_trailer(reader: ObjectReader, header: WavHeader) -> None:
     left = header.trailer_size
     if header.data_size and header.data_size % 2 and reader.file.peek(1)[:1] == b"\0":
         left -= len(reader.file.read(1))
-    if left >= 8 and not _starts_entry(reader.file.peek(1), 0):
+    if left >= 8 and not _ENTRY.match(reader.file.peek(1)):
         reader.skip(left)
 
 
@@ -111,19 +122,53 @@ def size_in_file(reader: ObjectReader, header: WavHeader) -> int | None:
     return left if header.data_size is None else min(left, header.data_size)
 
 
-def pcm16_samples(data: Any, header: WavHeader) -> Waveform:
-    samples = data[: len(data) - len(data) % header.block_size].view(header.order + "i2").astype(np.int16, copy=False)
-    return samples if header.channels == 1 else samples.reshape(-1, header.channels)  # type: ignore[no-any-return]
-
-
-def read_wav_data(reader: ObjectReader, header: WavHeader) -> Waveform | io.BytesIO:
-    """The samples of 16-bit PCM. Any other encoding comes as a WAV file with true sizes, for a decoder."""
+def read_wav_data(reader: ObjectReader, header: WavHeader) -> NDArray[np.uint8]:
+    """The bytes of the samples, after which the reader stands at the end of the WAV."""
     data = reader.read_up_to(sys.maxsize if header.data_size is None else header.data_size)
     _warn_if_short(reader, header, len(data))
     _skip_trailer(reader, header)
-    if header.is_pcm16:
-        return pcm16_samples(data, header)
+    return data
+
+
+def pcm16_samples(data: NDArray[np.uint8], header: WavHeader) -> Waveform:
+    samples = data[: len(data) - len(data) % header.block_size].view(header.order + "i2").astype(np.int16, copy=False)
+    return samples if header.channels == 1 else samples.reshape(-1, header.channels)
+
+
+def as_file(data: NDArray[np.uint8], header: WavHeader) -> io.BytesIO:
+    """The samples as a WAV file with true sizes, for a decoder."""
     return io.BytesIO(b"".join([_pack_header(header.order, header.description, len(data)), data.data]))
+
+
+@functools.lru_cache(maxsize=16)
+def _mono_pcm16_rate(middle: bytes) -> int | None:
+    """The rate, if these are bytes 8 to 40 of the header that `encode_wav` writes for one channel."""
+    rate = int.from_bytes(middle[16:20], "little")
+    return rate if 0 < rate < 2**31 and middle == _pack_header("<", _describe_pcm16(1, rate), 0)[8:40] else None
+
+
+def read_simple_file(path: str, length_only: bool = False) -> Any:
+    """A short cut, for corpora of short files: mono 16-bit PCM with a 44-byte header that is true to the file's size.
+
+    Gives an `Audio`, or (number of samples, rate) if `length_only`. Any other file, or any trouble, gives None.
+    """
+    try:
+        if not path.endswith(".wav") or not 0 < (size := os.stat(path).st_size - _SIMPLE_HEADER.size) < _SIMPLE_LIMIT:
+            return None  # which includes named pipes, since they have no size
+        with io.FileIO(path) as file:
+            magic, riff_size, middle, data_size = _SIMPLE_HEADER.unpack(file.read(_SIMPLE_HEADER.size))
+            if (magic, riff_size, data_size) != (b"RIFF", size + 36, size) or not (rate := _mono_pcm16_rate(middle)):
+                return None
+            if length_only:
+                return size // 2, rate
+            samples = np.empty(size // 2, np.int16)
+            return Audio(samples, rate) if file.readinto(samples) == size else None  # type: ignore[arg-type, unused-ignore]
+    except (OSError, struct.error):
+        return None
+
+
+def _describe_pcm16(channels: int, rate: int) -> bytes:
+    return struct.pack("<HHIIHH", _PCM, channels, rate, rate * 2 * channels, 2 * channels, 16)
 
 
 def _pack_header(order: str, description: bytes, size: int) -> bytes:
@@ -149,5 +194,4 @@ def encode_wav(samples: Any, rate: int) -> list[Any]:
         if peak > 1:
             warnings.warn(f"audio that reaches {peak:.3g} is clipped to [-1, 1]", stacklevel=2)
         pcm = np.rint(pcm * np.float32(32768)).clip(-32768, 32767).astype(np.int16)
-    description = struct.pack("<HHIIHH", _PCM, channels, int(rate), int(rate) * 2 * channels, 2 * channels, 16)
-    return [_pack_header("<", description, pcm.nbytes), pcm]
+    return [_pack_header("<", _describe_pcm16(channels, int(rate)), pcm.nbytes), pcm]
