@@ -98,11 +98,12 @@ def plp(o, samples, warp=1.0):
     ) ** o.compress_factor
     lags = np.fft.irfft(np.pad(loudness, [(0, 0), (1, 1)], mode="edge"))[:, : o.lpc_order + 1]
     toeplitz = lags[:, abs(np.subtract.outer(np.arange(o.lpc_order), np.arange(o.lpc_order)))]
+    toeplitz[lags[:, 0] == 0] = np.eye(o.lpc_order)  # silence predicts nothing
     predictor = np.linalg.solve(toeplitz, lags[:, 1:, None])[..., 0]
     cepstra = np.zeros((len(lags), o.num_ceps))
     for n in range(1, o.num_ceps):
         cepstra[:, n] = predictor[:, n - 1] + sum(k / n * cepstra[:, k] * predictor[:, n - k - 1] for k in range(1, n))
-    cepstra[:, 0] = np.maximum(np.log(lags[:, 0] - (predictor * lags[:, 1:]).sum(axis=1)), TINY)
+    cepstra[:, 0] = np.log(np.maximum(lags[:, 0] - (predictor * lags[:, 1:]).sum(axis=1), 1))
     return _finish_cepstra(o, cepstra * o.cepstral_scale, log_energy)
 
 

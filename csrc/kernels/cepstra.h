@@ -57,12 +57,13 @@ static void perceptual_cepstra(const kfc_recipe *recipe, vf *mel, vf *scratch, v
     vf *autocorrelation = out, *lpc = mel;
     cosine_transform(&recipe->cosines, mel, scratch, autocorrelation);
     out[0] = vf_max(vf_log(levinson(autocorrelation, recipe->cosines.rows - 1, lpc)), tiny);
-    /* n c[n] = -n a[n] - sum over 0 < j < n of a[j] (n - j) c[n - j], so keep n c[n]. */
-    vf *weighted = scratch;
+    /* n c[n] = -n a[n] - sum over 0 < j < n of a[j] (n - j) c[n - j], so keep n c[n]. That is a sum of powers of
+     * the poles, which lie inside the unit circle: a bound that only a singular problem could break. */
+    vf *weighted = scratch, bound = vf_splat((float)(recipe->cosines.rows - 1));
     for (size_t n = 1; n < recipe->dim; n++) {
         vf sum = lpc[n - 1] * -(float)n;
         for (size_t j = n - 1; j > 0; j--) sum = vf_fnma(lpc[j - 1], weighted[n - j], sum);
-        weighted[n] = sum;
+        weighted[n] = sum = vf_min(vf_max(sum, -bound), bound);
         out[n] = sum * (recipe->cepstral_scales[n] / (float)n);
     }
     out[0] *= recipe->cepstral_scales[0];

@@ -25,6 +25,13 @@ cdef extern from "kaldifeat_cy/stream.h" nogil:
 cdef size_t FRAMES_BETWEEN_SIGNALS = 1024
 
 
+cdef int64_t frame_number(frame) except? -1:
+    try:
+        return operator.index(frame)
+    except OverflowError:
+        raise IndexError(f"frame {frame} is out of range") from None
+
+
 cdef class Frames:
     """A growing sequence of feature frames. Subclasses set `dim` and provide `count_ready` and `fetch`."""
 
@@ -42,20 +49,20 @@ cdef class Frames:
     def get_frame(self, frame):
         """One frame, of shape (dim,). Raises IndexError if it is not ready or `read` has dropped it."""
         cdef Floats out = Floats.allocate((self.dim,))
-        self.fetch(operator.index(frame), 1, out.data)
+        self.fetch(frame_number(frame), 1, out.data)
         return out.array
 
     def get_frames(self, frames):
         """The frames with these indices, such as a range, in shape (len(frames), dim)."""
         cdef Floats out
         if isinstance(frames, range) and frames.step == 1:
-            if frames and frames.stop > self.count_ready():  # fails, before room is made for an absurd range
-                self.get_frame(frames.stop - 1)
+            if frames and (frames.start < 0 or frames.stop > self.count_ready()):  # fail before making room
+                self.get_frame(frames.start if frames.start < 0 else frames.stop - 1)
             out = Floats.allocate((len(frames), self.dim))
             if frames:
-                self.fetch(frames.start, len(frames), out.data)
+                self.fetch(frame_number(frames.start), len(frames), out.data)
             return out.array
-        indices = [operator.index(frame) for frame in frames]
+        indices = [frame_number(frame) for frame in frames]
         out = Floats.allocate((len(indices), self.dim))
         cdef Py_ssize_t start = 0, end
         for end in range(1, len(indices) + 1):  # a run of consecutive frames fills the lanes
