@@ -6,6 +6,7 @@
 
 #include "kaldifeat_cy/base.h"
 #include "kaldifeat_cy/codec.h"
+#include "kaldifeat_cy/frontends.h"
 #include "kaldifeat_cy/ivector.h"
 #include "kaldifeat_cy/online_cmvn.h"
 #include "kaldifeat_cy/options.h"

@@ -3,7 +3,7 @@
 import abc
 import enum
 from collections.abc import Iterable, Sequence
-from typing import Any, Final
+from typing import Any, ClassVar, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,8 @@ class Computer(Configurable, abc.ABC):
     Its option set includes the core's audio rows: `sample_frequency`, `waveform_scale` and the rest.
     """
 
+    bins_first: ClassVar[bool] = False  # whether results are (dim, frames), as Whisper's are, and not (frames, dim)
+
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         if "waveform_scale" in options:  # the caller knows the scale of the floats, so do not second-guess it
             options.setdefault("max_amplitude", 0.0)
@@ -48,7 +50,10 @@ class Computer(Configurable, abc.ABC):
 
     @abc.abstractmethod
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
-        """Check the samples of each wave, which is at the configured rate, and write all its frames to its output."""
+        """Check the samples of each wave, which is at the configured rate, and write all its frames to its output.
+
+        Outputs are (frames, dim). They are contiguous, except with `bins_first`, when they are transposed views.
+        """
 
     @abc.abstractmethod
     def _open_stream(self, seed: int, warp: float) -> Stream: ...
@@ -79,8 +84,8 @@ class Computer(Configurable, abc.ABC):
             seed: The seed of the noise, if not the computer's own; None for a fresh one.
         """
         wave = self._prepare(samples, sample_rate)
-        result = as_output(out, (self.num_frames(len(wave)), self.dim), [wave])
-        self._fill([wave], [result], [self._draw(seed)], vtln_warp, check_threads(threads))
+        result = as_output(out, self._shape(self.num_frames(len(wave))), [wave])
+        self._fill([wave], [self._by_frame(result)], [self._draw(seed)], vtln_warp, check_threads(threads))
         return result
 
     def batch(
@@ -94,10 +99,10 @@ class Computer(Configurable, abc.ABC):
     ) -> list[Floats]:
         """The features of several recordings, each as its own call would give them. `seed` may list one for each."""
         waves = self._prepare_all(recordings, sample_rate)
-        dim = self.dim
-        outs = [np.empty((self.num_frames(len(wave)), dim), np.float32) for wave in waves]
+        results = [np.empty(self._shape(self.num_frames(len(wave))), np.float32) for wave in waves]
+        outs = [self._by_frame(result) for result in results]
         self._fill(waves, outs, self._draw_all(seed, len(waves)), vtln_warp, check_threads(threads))
-        return outs
+        return results
 
     def padded_batch(
         self,
@@ -116,17 +121,24 @@ class Computer(Configurable, abc.ABC):
         """
         waves = self._prepare_all(recordings, sample_rate)
         lengths = [self.num_frames(len(wave)) for wave in waves]
-        room = out.shape[1] if getattr(out, "ndim", 0) == 3 else 0
-        padded = as_output(out, (len(waves), max([room, *lengths]), self.dim), waves)
-        outs = [row[:length] for row, length in zip(padded, lengths, strict=True)]
+        room = out.shape[2 if self.bins_first else 1] if getattr(out, "ndim", 0) == 3 else 0
+        padded = as_output(out, (len(waves), *self._shape(max([room, *lengths]))), waves)
+        rows = self._by_frame(padded)
+        outs = [row[:length] for row, length in zip(rows, lengths, strict=True)]
         self._fill(waves, outs, self._draw_all(seed, len(waves)), vtln_warp, check_threads(threads))
-        for row, length in zip(padded, lengths, strict=True):
+        for row, length in zip(rows, lengths, strict=True):
             row[length:] = padding_value
         return padded, np.array(lengths, np.int64)
 
     def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
         """A stream that takes one recording in pieces of any size."""
         return self._open_stream(self._draw(seed), vtln_warp)
+
+    def _shape(self, frames: int) -> tuple[int, int]:
+        return (self.dim, frames) if self.bins_first else (frames, self.dim)
+
+    def _by_frame(self, result: Floats) -> Floats:
+        return result.swapaxes(-2, -1) if self.bins_first else result
 
     def _prepare(self, samples: Any, sample_rate: float | None) -> Waveform:
         wave = as_waveform(samples)
