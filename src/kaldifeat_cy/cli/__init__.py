@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from .registry import COMMANDS, TOOLS
 
@@ -41,19 +42,23 @@ def _keep_freed_memory() -> None:
     importlib.import_module("numpy").empty(1 << 24, "u1")
 
 
+def _load(module: str) -> ModuleType:
+    gc.disable()  # importing makes many objects and no garbage
+    _import_numpy()
+    _keep_freed_memory()
+    loaded = importlib.import_module(f".{module}", __name__)
+    gc.freeze()
+    gc.enable()
+    return loaded
+
+
 def _dispatch(name: str, arguments: list[str]) -> int:
     if name in TOOLS:
-        gc.disable()  # importing makes many objects and no garbage
-        _import_numpy()
-        _keep_freed_memory()
-        tool = getattr(importlib.import_module(f".{TOOLS[name]}", __name__), name.replace("-", "_"))
-        gc.freeze()
-        gc.enable()
-        return int(tool.main(name, arguments))
+        return int(getattr(_load(TOOLS[name]), name.replace("-", "_")).main(name, arguments))
     if name in COMMANDS:
         from .log import Log
 
-        command = importlib.import_module(f".{COMMANDS[name][0]}", __name__)
+        command = _load(COMMANDS[name][0])
         return Log(name).guard(lambda: command.main(arguments), failure=1)
     if name in ("-h", "--help", "help"):
         print(_usage())

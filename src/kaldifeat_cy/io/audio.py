@@ -21,9 +21,9 @@ from .wav import Audio
 
 Channel = int | Literal["mean"] | None
 
-_BLOCK = 1 << 20  # samples decoded in one call, so that Ctrl-C is heard and a header's length is not trusted
+BLOCK = 1 << 20  # samples decoded in one call, so that Ctrl-C is heard and a header's length is not trusted
 _FLOAT = struct.Struct("f")
-_UNKNOWN_LENGTH = 2**63 - 1
+UNKNOWN_LENGTH = 2**63 - 1
 _ALL = 1e12  # seconds
 _SIXTEEN_BITS = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW")  # encodings that int16 holds exactly
 _SEEKABLE = (*_SIXTEEN_BITS, "PCM_24", "PCM_32", "FLOAT", "DOUBLE")  # in which a seek changes no sample
@@ -42,15 +42,32 @@ def _decoder_class() -> Any:
 
 
 @contextlib.contextmanager
-def _open_decoder(reader: ObjectReader, source: io.BytesIO | None) -> Iterator[Any]:
-    """A SoundFile on `source`, or else on all of the reader's file."""
+def decoding_errors(reader: ObjectReader) -> Iterator[None]:
+    """Turns the decoder's errors into ours."""
     import soundfile
 
     try:
-        with _decoder_class()(source or _whole_file(reader)) as decoder:
-            yield decoder
+        yield
     except soundfile.LibsndfileError as error:
         raise reader.error(f"cannot decode the audio: {error.error_string}") from None
+
+
+@contextlib.contextmanager
+def open_decoder(reader: ObjectReader, source: io.BytesIO | None) -> Iterator[Any]:
+    """A SoundFile on `source`, or else on all of the reader's file."""
+    with decoding_errors(reader), _decoder_class()(source or _whole_file(reader)) as decoder:
+        yield decoder
+
+
+def seeks_exactly(decoder: Any) -> bool:
+    return bool(decoder.frames < UNKNOWN_LENGTH and decoder.subtype in _SEEKABLE)
+
+
+def describe_shortfall(decoder: Any, found: int) -> str | None:
+    """What to warn of when the data end after `found` samples, before the header says."""
+    if decoder.frames >= UNKNOWN_LENGTH or decoder.format == "MP3":  # whose length is a guess
+        return None
+    return f"the header promises {decoder.frames} samples, but only {found} follow"
 
 
 def _whole_file(reader: ObjectReader) -> io.BytesIO | int:
@@ -69,13 +86,13 @@ def _whole_file(reader: ObjectReader) -> io.BytesIO | int:
 
 def _span(rate: int, start: float, end: float | None) -> tuple[int, int]:
     """Times as the first sample and the one after the last, rounded to the nearest."""
-    first, last = (min(int(seconds * rate + 0.5), _UNKNOWN_LENGTH) for seconds in (start, _ALL if end is None else end))
+    first, last = (min(int(seconds * rate + 0.5), UNKNOWN_LENGTH) for seconds in (start, _ALL if end is None else end))
     return first, last
 
 
-def _read_samples(decoder: Any, count: int) -> Waveform:
+def read_samples(decoder: Any, count: int) -> Waveform:
     """Up to `count` samples. The array grows as they come, since a header may claim any number."""
-    step = _BLOCK // decoder.channels
+    step = BLOCK // decoder.channels
     shape = () if decoder.channels == 1 else (decoder.channels,)
     samples: Any = np.empty((min(count, 4 * step), *shape), "i2" if decoder.subtype in _SIXTEEN_BITS else "f4")
     filled = 0
@@ -88,30 +105,28 @@ def _read_samples(decoder: Any, count: int) -> Waveform:
     return samples[:filled]  # type: ignore[no-any-return]
 
 
-def _decode(reader: ObjectReader, source: io.BytesIO | None, start: float = 0.0, end: float | None = None) -> Audio:
-    with _open_decoder(reader, source) as decoder:
+def decode(reader: ObjectReader, source: io.BytesIO | None, start: float = 0.0, end: float | None = None) -> Audio:
+    with open_decoder(reader, source) as decoder:
         first, last = (min(index, decoder.frames) for index in _span(decoder.samplerate, start, end))
-        is_known = decoder.frames < _UNKNOWN_LENGTH
-        skipped = decoder.seek(first) if 0 < first < last and is_known and decoder.subtype in _SEEKABLE else 0
-        samples = _read_samples(decoder, last - skipped if first < last else 0)
-        if first < last > skipped + len(samples) and is_known and decoder.format != "MP3":  # whose length is a guess
-            problem = f"the header promises {decoder.frames} samples, but only {skipped + len(samples)} follow"
+        skipped = decoder.seek(first) if 0 < first < last and seeks_exactly(decoder) else 0
+        samples = read_samples(decoder, last - skipped if first < last else 0)
+        if first < last > (found := skipped + len(samples)) and (problem := describe_shortfall(decoder, found)):
             warnings.warn(f"{reader.where}: {problem}", stacklevel=2)
         return Audio(samples if first == skipped else samples[first:].copy(), decoder.samplerate)
 
 
-def _is_wav(reader: ObjectReader) -> bool:
+def is_wav(reader: ObjectReader) -> bool:
     start = reader.file.peek(4)[:4]  # a pipe may have delivered less so far
     return reader.in_archive or start in wav.MAGICS or start in (b"R", b"RI", b"RIF")
 
 
 def read_recording(reader: ObjectReader, start: float = 0.0, end: float | None = None) -> Audio:
     """The audio at which `reader` stands, with all its channels. An archive can hold only WAV."""
-    if not _is_wav(reader):
-        return _decode(reader, None, start, end)
+    if not is_wav(reader):
+        return decode(reader, None, start, end)
     header = wav.read_wav_header(reader)
     if not header.is_plain:
-        return _decode(reader, wav.as_file(wav.read_wav_data(reader, header), header), start, end)
+        return decode(reader, wav.as_file(wav.read_wav_data(reader, header), header), start, end)
     if not start and end is None:
         data = wav.read_wav_data(reader, header)
     else:
@@ -125,22 +140,22 @@ def read_recording(reader: ObjectReader, start: float = 0.0, end: float | None =
         return Audio(wav.pcm16_samples(data, header), header.rate)
     source = wav.as_file(data, header)
     del data
-    return _decode(reader, source)
+    return decode(reader, source)
 
 
 def read_length(reader: ObjectReader) -> tuple[int, int]:
     """The number of samples and the rate of a recording, without decoding it. The reader may stop anywhere in it."""
     source = None
-    if _is_wav(reader):
+    if is_wav(reader):
         header = wav.read_wav_header(reader)
         if header.is_plain:
             size = wav.size_in_file(reader, header)
             return (len(wav.read_wav_data(reader, header)) if size is None else size) // header.block_size, header.rate
         source = wav.as_file(wav.read_wav_data(reader, header), header)
-    with _open_decoder(reader, source) as decoder:
-        if decoder.frames < _UNKNOWN_LENGTH and decoder.format != "MP3":
+    with open_decoder(reader, source) as decoder:
+        if decoder.frames < UNKNOWN_LENGTH and decoder.format != "MP3":
             return decoder.frames, decoder.samplerate
-        return sum(iter(lambda: len(_read_samples(decoder, _BLOCK)), 0)), decoder.samplerate
+        return sum(iter(lambda: len(read_samples(decoder, BLOCK)), 0)), decoder.samplerate
 
 
 def single(number: float) -> float:

@@ -41,21 +41,26 @@ def read_segments(name: StrPath, on_error: Callable[[str], object], *, allow_pip
             on_error(f"{describe(name)}, line {number}: {problem}, but found {line[:200]!r}")
 
 
-def cut_segment(
-    audio: Audio, segment: Segment, min_length: float = MIN_LENGTH, max_overshoot: float = MAX_OVERSHOOT
-) -> Waveform:
-    """A view of the segment's samples: of its channel if it names one, and else of all.
+def segment_span(count: int, rate: int, segment: Segment, min_length: float, max_overshoot: float) -> range:
+    """Which of a recording's `count` samples the segment holds.
 
     Raises ValueError if it lies outside the recording or is too short. Limits are compared in float32, as in Kaldi,
     which decides the fate of a segment of exactly `min_length`.
     """
-    samples, rate = audio
-    length = duration(len(samples), rate)
+    length = duration(count, rate)
     if segment.start > length or segment.end > single(length + single(max_overshoot)):
         times = f"{segment.start:g} to {segment.end:g} s"
         raise ValueError(f"{times} passes the end of the recording {segment.recording}, which lasts {length:g} s")
     end = length if segment.end < 0 else min(segment.end, length)
     if (seconds := end - segment.start) < single(min_length):
         raise ValueError(f"the segment lasts {seconds:.9g} s, less than the minimum of {single(min_length):.9g} s")
-    samples = samples[int(segment.start * rate + 0.5) : int(end * rate + 0.5)]
+    return range(count)[int(segment.start * rate + 0.5) : int(end * rate + 0.5)]
+
+
+def cut_segment(
+    audio: Audio, segment: Segment, min_length: float = MIN_LENGTH, max_overshoot: float = MAX_OVERSHOOT
+) -> Waveform:
+    """A view of the segment's samples: of its channel if it names one, and else of all. Raises as `segment_span`."""
+    span = segment_span(len(audio.samples), audio.rate, segment, min_length, max_overshoot)
+    samples = audio.samples[span.start : span.stop]
     return samples if segment.channel is None else pick_channel(samples, segment.channel, segment.recording)

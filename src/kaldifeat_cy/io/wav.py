@@ -108,9 +108,15 @@ def _skip_trailer(reader: ObjectReader, header: WavHeader) -> None:
         reader.skip(left)
 
 
+def describe_shortfall(header: WavHeader, found: int) -> str | None:
+    """What to warn of, if anything, when `found` bytes follow the header."""
+    if header.data_size is None or found >= header.data_size:
+        return None
+    return f"the WAV header promises {header.data_size} bytes of audio, but only {found} follow"
+
+
 def _warn_if_short(reader: ObjectReader, header: WavHeader, found: int) -> None:
-    if header.data_size is not None and found < header.data_size:
-        problem = f"the WAV header promises {header.data_size} bytes of audio, but only {found} follow"
+    if problem := describe_shortfall(header, found):
         warnings.warn(f"{reader.where}: {problem}", stacklevel=2)
 
 
