@@ -21,6 +21,8 @@ _EXPORTS = {
     "chunking": ["ChunkArrays", "ChunkTimeInfo", "SplitStats", "UtteranceSplitter"],
     "xvector": ["BatchedXvectorComputer"],
     "presets": ["preset"],
+    "corpus": ["extract"],
+    "plotting": ["plot"],
     "io.audio": ["read_audio"],
     "io.tables": ["RandomAccessTable", "TableWriter", "read_object", "read_table", "write_object"],
 }

@@ -1,0 +1,49 @@
+"""`kaldifeat-cy extract INPUT OUTPUT_DIR`: the features of a whole corpus."""
+
+import argparse
+import os
+
+from ..corpus import extract
+from ..corpus.formats import FORMATS
+from ..corpus.front_end import OPTIONS
+from ..corpus.store import FAILED
+from .feature_flags import parse_with_features
+from .log import Log
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="kaldifeat-cy extract",
+        usage="%(prog)s [options] INPUT OUTPUT_DIR",
+        description="Compute the features of a corpus. If it is stopped, the same command resumes.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("input", metavar="INPUT", help="an audio file, a folder of them, a wav.scp or a data directory")
+    parser.add_argument("output", metavar="OUTPUT_DIR", help="gets feats.scp, utt2num_frames, utt2dur and the features")
+    parser.add_argument("--format", choices=FORMATS, default="ark", help="Kaldi's archives (default), or .npy files")
+    parser.add_argument("--compress", action="store_true", help="use Kaldi's lossy compression: a quarter of the size")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("-j", "--jobs", metavar="N", type=int, help="worker processes (default: one for each core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which shares our storage")
+    parsed, computer, options = parse_with_features(parser, arguments, OPTIONS)
+    if not parsed.input or not parsed.output:  # as from a shell variable that is not set
+        parser.error("INPUT and OUTPUT_DIR must not be empty")
+    summary = extract(
+        parsed.input,
+        parsed.output,
+        computer,
+        format=parsed.format,
+        compress=parsed.compress,
+        jobs=parsed.jobs,
+        scheduler=parsed.scheduler,
+        progress=True,
+        allow_pipes=True,
+        **options,
+    )
+    log = Log("extract")
+    length = f"{summary.seconds / 3600:.2f} h" if summary.seconds >= 3600 else f"{summary.seconds:.1f} s"
+    reused = f", of which {summary.reused} were there already" if summary.reused else ""
+    log.log(f"{os.path.join(parsed.output, 'feats.scp')} lists {summary.utterances} utterance(s), {length}{reused}.")
+    if summary.failed:
+        log.warn(f"{summary.failed} failed; {os.path.join(parsed.output, FAILED)} gives the reasons.", "ERROR")
+    return 1 if summary.failed else 0

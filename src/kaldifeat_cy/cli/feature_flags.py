@@ -1,0 +1,73 @@
+"""How `extract` and `plot` choose their features: --preset, or --feature with --config and Kaldi's flags."""
+
+import argparse
+from typing import Any
+
+from ..computer import Computer
+from ..errors import OptionError
+from ..features import Fbank, Mfcc, Plp, Spectrogram
+from ..io.config import Flag, parse_flag, read_config
+from ..options import Option, OptionSet
+from ..pitch import Pitch
+from ..presets import PRESETS, find_preset
+
+_FEATURES: dict[str, type[Computer]] = {
+    "fbank": Fbank,
+    "mfcc": Mfcc,
+    "plp": Plp,
+    "spectrogram": Spectrogram,
+    "pitch": Pitch,
+}
+_SEED = Option("seed", 0, "The seed of the dither, which is mixed with each key", 0)
+
+
+def _add_choice(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--preset", metavar="NAME", help=f"a model family's front end: {', '.join(PRESETS)}")
+    choice.add_argument("--feature", choices=_FEATURES, help="one of Kaldi's features (default: fbank)")
+
+
+def _as_argparse_takes_it(word: str, option_set: OptionSet) -> str:
+    """Kaldi ignores case, reads _ as -, and takes a bare switch as true."""
+    name, equals, text = word.partition("=")
+    row = option_set.rows.get(name[2:].lower().replace("-", "_")) if word.startswith("--") else None
+    if row is None:
+        return word
+    return f"{row.flag}=true" if isinstance(row.default, bool) and not equals else row.flag + equals + text
+
+
+def parse_with_features(
+    parser: argparse.ArgumentParser, arguments: list[str], own: OptionSet
+) -> tuple[argparse.Namespace, Computer, dict[str, Any]]:
+    """Parse a command's arguments. Returns them, the computer that they describe, and the options given of `own`.
+
+    The flags on offer, and so the text of --help, follow the feature or preset.
+    """
+    first_pass = argparse.ArgumentParser(parser.prog, parser.usage, add_help=False, allow_abbrev=False)
+    _add_choice(first_pass)
+    chosen = first_pass.parse_known_args(arguments)[0]
+    kind = _FEATURES[chosen.feature or "fbank"] if chosen.preset is None else find_preset(chosen.preset)
+    name = chosen.preset or chosen.feature or "fbank"
+    option_set = OptionSet(name, kind.option_set, own, _SEED)
+
+    _add_choice(parser)
+    parser.add_argument(
+        "--config", metavar="FILE", action="append", default=[], help="a file of Kaldi's flags; the command line wins"
+    )
+    group = parser.add_argument_group(f"flags for {name}, written --name=value")
+    for _, row in sorted(option_set.rows.items()):
+        default = str(row.default).lower() if isinstance(row.default, bool) else row.default
+        group.add_argument(row.flag, metavar="X", help=f"{row.help} (default: {default})".replace("%", "%%"))
+    parsed, unknown = parser.parse_known_args([_as_argparse_takes_it(word, option_set) for word in arguments])
+    try:
+        option_set.parse(parse_flag(word) for word in unknown if word.startswith("--"))
+    except OptionError as error:  # which, unlike argparse's, suggests a name
+        parser.error(str(error))
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+
+    flags = [flag for path in parsed.config for flag in read_config(path)]
+    flags += [Flag(option, text) for option in option_set.rows if (text := getattr(parsed, option)) is not None]
+    given = option_set.parse(flags)
+    options = {option: value for option, value in given.items() if option not in own.rows}
+    return parsed, kind(**options), own.pick(given)

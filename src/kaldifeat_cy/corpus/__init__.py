@@ -1,0 +1,10 @@
+"""Features for a whole corpus: what `kaldifeat-cy extract` runs.
+
+One coordinator (`run`) lists the input (`inputs`) in a temporary database (`ledger`) and hands shards to workers
+(`pools`). A worker (`worker`) reads audio (`recordings`), computes (`front_end`) and writes to a scratch folder
+(`formats`). Only the coordinator moves what is finished into the output directory (`store`).
+"""
+
+from .run import Summary, extract
+
+__all__ = ["Summary", "extract"]
