@@ -111,9 +111,24 @@ PASS(5)
 PASS(8)
 PASS(16)
 
+/* Whisper's length, 16 by 5 by 5, with constant offsets. All rows fit the cache, so each pass takes them all: a second
+ * pass that follows the first on one pair has to wait for it. */
+static __attribute__((noinline)) void power_of_400(const kfc_fft *fft, vf *samples, size_t filled) {
+    enum { PAIRS = 9, TWIDDLES = 4 + 20 };
+    real_pass(samples, filled, 16, 16, (grid){samples, 25, 25});
+    for (size_t pair = 0; pair < PAIRS; pair++)
+        butterflies(NULL, 5, 5, false, (grid){samples + 50 * pair, 25, 25}, 1, fft->twiddles + TWIDDLES * pair, NULL);
+    for (size_t pair = 0; pair < PAIRS; pair++)
+        butterflies(NULL, 5, 1, true, (grid){samples + 50 * pair, 25, 25}, 1, fft->twiddles + TWIDDLES * pair + 4, NULL);
+}
+
 static void transform(const kfc_fft *fft, void *work, size_t filled, bool power) {
     static void (*const by_radix[])(size_t, bool, const grid *, size_t, const kfc_complex *) = {
         [1] = pass_1, pass_2, pass_3, pass_4, pass_5, [8] = pass_8, [16] = pass_16};
+    if (fft->length == 400 && power) {
+        power_of_400(fft, work, filled);
+        return;
+    }
     first_pass(fft, work, filled);
     grid rows = {(vf *)work + fft->offset, fft->columns, fft->pitch};
     vc *scratch = (vc *)(rows.first + (fft->rows + 2) * rows.pitch);

@@ -25,13 +25,17 @@ KFC_INLINE vf shape_frames(const kfc_recipe *recipe, vf *samples, vf mean, bool 
     return (energy[0] + energy[1]) + (energy[2] + energy[3]);
 }
 
-STAGE vf load_rows(const kfc_group *group, size_t count, vf *to) { return gather_rows(group->in, count, to); }
+STAGE vf load_rows(const kfc_group *group, size_t count, vf *to) { return gather_rows(group->in, count, NULL, to); }
 
 STAGE void store_rows(const vf *from, size_t count, const kfc_group *group) { scatter_rows(from, count, group->out); }
 
 /* Returns the raw log energy, if asked to. */
 STAGE vf make_windows(const kfc_recipe *recipe, const kfc_group *group, vf *samples, bool with_energy) {
     size_t length = recipe->frame_length;
+    if (!recipe->remove_dc && recipe->preemphasis == 0 && recipe->dither == 0 && !with_energy) { /* as for Whisper */
+        gather_rows(group->in, length, recipe->window, samples);
+        return (vf){0};
+    }
     vf sum = load_rows(group, length, samples);
     if (recipe->dither != 0) sum = add_dither(samples, length, recipe->dither, group->noise_start, group->noise_step);
     vf mean = recipe->remove_dc ? sum / (float)length : (vf){0};

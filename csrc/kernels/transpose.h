@@ -73,8 +73,8 @@ KFC_INLINE void store_halves(float *const *rows, size_t at, vf x) {
 #endif
 }
 
-/* Turn `count` values of KFC_LANES rows into `count` vectors, and return their sum. */
-KFC_INLINE vf gather_rows(const float *const *row_list, size_t count, vf *to) {
+/* Turn `count` values of KFC_LANES rows into `count` vectors, times `weights` unless NULL; return their sum. */
+KFC_INLINE vf gather_rows(const float *const *row_list, size_t count, const float *weights, vf *to) {
     const float *rows[KFC_LANES]; /* a copy that stores cannot alias, so it stays in registers */
     KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) rows[lane] = row_list[lane];
     vf sum = {0};
@@ -83,13 +83,14 @@ KFC_INLINE vf gather_rows(const float *const *row_list, size_t count, vf *to) {
         vf tile[KFC_TILE];
         KFC_UNROLL for (int i = 0; i < KFC_TILE; i++) tile[i] = load_halves(rows + i, at);
         transpose_tile(tile);
-        KFC_UNROLL for (int i = 0; i < KFC_TILE; i++) to[at + i] = tile[i];
+        KFC_UNROLL for (int i = 0; i < KFC_TILE; i++) to[at + i] = weights ? tile[i] * weights[at + i] : tile[i];
         KFC_UNROLL for (int i = 0; i < KFC_TILE; i += 4) sum += (tile[i] + tile[i + 1]) + (tile[i + 2] + tile[i + 3]);
     }
     for (; at < count; at++) {
         vf x = {0};
         KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) x[lane] = rows[lane][at];
-        sum += to[at] = x;
+        to[at] = weights ? x * weights[at] : x;
+        sum += x;
     }
     return sum;
 }
