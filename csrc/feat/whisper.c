@@ -35,12 +35,17 @@ size_t kfc_whisper_num_audible(const kfc_plan *plan, size_t num_samples, size_t 
     return KFC_MIN((size_t)audible, frames);
 }
 
-/* The few frames that hold both audio and padding, from a copy of the audio's end. `tail` has room for two frames. */
+/* The most samples under the frames that hold both audio and padding, with a part of a group of lanes before them. */
+static size_t tail_room(const kfc_plan *plan) {
+    return (size_t)(2 * plan->framing.length + KFC_MAX_LANES * plan->framing.shift);
+}
+
+/* The last frames, from a copy of the audio's end that zeros follow. */
 static kfc_status compute_tail(const kfc_plan *plan, kfc_workspace *work, const kfc_job *job, size_t padded_samples,
                                float *tail, kfc_error *err) {
     const kfc_framing *framing = &plan->framing;
-    size_t begin = (size_t)KFC_MAX((int64_t)job->wave.count - framing->length, 0), kept = job->wave.count - begin;
-    size_t length = KFC_MIN(2 * (size_t)framing->length, padded_samples - begin);
+    size_t begin = (size_t)KFC_MAX(kfc_frame_start(framing, (int64_t)job->first), 0), kept = job->wave.count - begin;
+    size_t length = KFC_MIN(kept + (size_t)framing->length, padded_samples - begin);
     kfc_wave_to_floats(job->wave, begin, kept, job->wave.type == KFC_INT16 ? 0x1p-15f : 1, tail);
     for (size_t i = kept; i < length; i++) tail[i] = 0;
     float limit = kfc_audio_limit(&plan->audio);
@@ -50,7 +55,7 @@ static kfc_status compute_tail(const kfc_plan *plan, kfc_workspace *work, const 
     return KFC_OK;
 }
 
-/* `scratch` has room for a block of features and two frames of samples. */
+/* `scratch` has room for a block of features and then for a tail. */
 static kfc_status compute_columns(const kfc_plan *plan, kfc_workspace *work, float *scratch, const kfc_job *job,
                                   size_t padded_samples, size_t stride, float *peak, kfc_error *err) {
     const kfc_columns_kernels *kernels;
@@ -61,6 +66,7 @@ static kfc_status compute_columns(const kfc_plan *plan, kfc_workspace *work, flo
     do {
         size_t first = job->first + done, count = KFC_MIN(job->count - done, (size_t)BLOCK);
         size_t inside = KFC_MIN(count, unpadded - KFC_MIN(unpadded, first));
+        if (inside < count) inside -= inside % plan->kernels->lanes; /* the rest share a group with the tail */
         kfc_job body = {job->wave, job->seed, KFC_MIN(first, unpadded), inside, scratch, BLOCK * dim};
         kfc_job tail = {job->wave, job->seed, first + inside, count - inside, scratch + inside * dim, 0};
         KFC_TRY(kfc_compute_jobs(plan, work, &body, 1, NULL, err));
@@ -82,7 +88,7 @@ kfc_status kfc_whisper_compute(const kfc_plan *plan, const kfc_job *job, size_t 
     KFC_TRY(check_columns(job->out, job->capacity, plan->recipe.dim, stride, job->count, err));
     kfc_workspace *work;
     KFC_TRY(kfc_workspace_create(plan, &work, err));
-    float *scratch = kfc_malloc(BLOCK * plan->recipe.dim + 2 * plan->recipe.frame_length, sizeof(float));
+    float *scratch = kfc_malloc(BLOCK * plan->recipe.dim + tail_room(plan), sizeof(float));
     kfc_status status =
         scratch ? compute_columns(plan, work, scratch, job, padded_samples, stride, peak, err) : kfc_out_of_memory(err);
     kfc_free(scratch);

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +20,8 @@ from .options import Option, OptionSet, native_options
 from .threads import run_tasks
 
 _PAD = Option("pad", True, "Pad or cut to the length that the model takes; if false, keep the audio's length")
-_FRAMES_PER_TASK = 1024  # a third of a millisecond: long enough to be worth a thread
+_FRAMES_PER_TASK = 2048  # half a millisecond: long enough to be worth a thread
+_SHORT_CLIP = 1 << 18  # samples; on fewer, planning tasks would show
 
 
 class Preset(Computer):
@@ -34,6 +35,7 @@ class Preset(Computer):
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         super().__init__(seed=seed, **options)
         self._spectral = self._spectral_type(seed=seed, **self._spectral_options())
+        self._plan = self._spectral._plan
 
     def _spectral_options(self) -> dict[str, Any]:
         return self._spectral_type.option_set.pick(self.options)
@@ -45,10 +47,10 @@ class Preset(Computer):
 
     @property
     def dim(self) -> int:
-        return self._spectral.dim
+        return self._plan.dim
 
     def num_frames(self, num_samples: int) -> int:
-        return self._spectral.num_frames(num_samples)
+        return self._plan.num_frames(num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         self._spectral._fill(waves, outs, seeds, warp, threads)
@@ -161,22 +163,16 @@ class Ast(Preset):
             out /= 2 * options["std"]
 
 
-def _run_in_pieces(work: Callable[[int, int, int], object], lengths: list[int], size: int, threads: int) -> None:
-    """Call work(recording, first, count) on `size` rows at a time, and on a recording of no rows, to check it."""
-    if len(lengths) == 1 and lengths[0] <= size:
-        work(0, 0, lengths[0])
-        return
-    pieces = [
-        (index, first, min(size, length - first))
-        for index, length in enumerate(lengths)
-        for first in range(0, length or 1, size)
-    ]
+def _run_in_pieces(works: Sequence[Callable[[int, int], None]], lengths: list[int], size: int, threads: int) -> None:
+    """Call each recording's work(first, count) on `size` rows at a time; once if it has none, to check its samples."""
+    pieces = [(index, first) for index, length in enumerate(lengths) for first in range(0, length or 1, size)]
 
     def run(number: int) -> None:
+        index, first = pieces[number]
         try:
-            work(*pieces[number])
+            works[index](first, min(size, lengths[index] - first))
         except ValueError as error:
-            raise (ValueError(f"recording {pieces[number][0]}: {error}") if len(lengths) > 1 else error) from None
+            raise (ValueError(f"recording {index}: {error}") if len(works) > 1 else error) from None
 
     run_tasks(run, len(pieces), threads)
 
@@ -202,7 +198,7 @@ class Stacked(Preset):
         self._mvn = _as_mvn(cmvn)
         super().__init__(cmvn=self._mvn.path, **options)
         try:
-            self._stacker = self._stack(self._spectral._plan)
+            self._stacker = self._stack(self._plan)
         except ValueError as error:
             raise OptionError(f"{self._mvn.path or 'cmvn'}: {error}") from None
 
@@ -221,11 +217,11 @@ class Stacked(Preset):
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         stacker = self._stacker_for(warp)
-
-        def compute(index: int, first: int, count: int) -> None:
-            stacker.compute(waves[index], seeds[index], first, count, outs[index])
-
-        _run_in_pieces(compute, [len(out) for out in outs], _FRAMES_PER_TASK // self._options["lfr_n"] + 1, threads)
+        if len(waves) == 1 and len(waves[0]) <= _SHORT_CLIP:
+            stacker.compute(waves[0], seeds[0], outs[0], 0, len(outs[0]))
+            return
+        works = [functools.partial(stacker.compute, *each) for each in zip(waves, seeds, outs, strict=True)]
+        _run_in_pieces(works, [len(out) for out in outs], _FRAMES_PER_TASK // self._options["lfr_n"] + 1, threads)
 
     def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
         return self._stacker_for(vtln_warp).stream(self._draw(seed))
@@ -251,19 +247,15 @@ class Whisper(Preset):
         return super()._spectral_options() | {"waveform_scale": self.options.waveform_scale * 32768}
 
     def num_frames(self, num_samples: int) -> int:
-        return self._spectral.num_frames(self._padded_samples or num_samples)
+        return self._plan.num_frames(self._padded_samples or num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         plan, padded = self._spectral._plan_for(warp), self._padded_samples
-        if padded:
-            waves = [wave[:padded] for wave in waves]
-        matrices = [core.Columns(out.T) for out in outs]
-        audible = [core.num_audible(plan, len(wave), padded or len(wave)) for wave in waves]
-        peaks: list[list[float]] = [[] for _ in waves]
-
-        def compute(index: int, first: int, count: int) -> None:
-            wave = waves[index]
-            peaks[index].append(matrices[index].compute(plan, wave, padded or len(wave), first, count))
-
-        _run_in_pieces(compute, audible, _FRAMES_PER_TASK, threads)
-        run_tasks(lambda index: matrices[index].normalize(audible[index], max(peaks[index])), len(waves), threads)
+        if len(waves) == 1 and len(waves[0]) <= _SHORT_CLIP:
+            only = core.WhisperInput(plan, waves[0], padded, outs[0])
+            only.compute(0, only.audible)
+            only.normalize()
+            return
+        inputs = [core.WhisperInput(plan, wave, padded, out) for wave, out in zip(waves, outs, strict=True)]
+        _run_in_pieces([each.compute for each in inputs], [each.audible for each in inputs], _FRAMES_PER_TASK, threads)
+        run_tasks(lambda index: inputs[index].normalize(), len(inputs), threads)

@@ -1,7 +1,9 @@
 """FunASR's stacked rows and Whisper's input. Where there is a `first`, `out` is still the whole recording's."""
 
+from cpython.buffer cimport PyBUF_RECORDS, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
+from libc.string cimport strcmp
 
 from .base cimport (
     Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table,
@@ -56,7 +58,7 @@ cdef class Stacker:
     def num_rows(self, size_t num_samples):
         return kfc_stacker_num_rows(self.ptr, num_samples)
 
-    def compute(self, samples, uint64_t seed, size_t first, size_t count, out):
+    def compute(self, samples, uint64_t seed, out, size_t first, size_t count):
         cdef Wave wave = Wave.__new__(Wave, samples)
         cdef Floats rows = Floats.__new__(Floats, out)
         cdef size_t skipped = min(first * self.dim, rows.size)
@@ -76,40 +78,53 @@ cdef class Stacker:
         return stream
 
 
-cdef class Columns:
-    """A (bins, frames) output for Whisper. It may be the left part of a wider matrix."""
+cdef class WhisperInput:
+    """One recording on its way into `out`: the transpose of a (bins, frames) matrix, or of the left part of one.
 
-    cdef float[:, :] matrix
-    cdef size_t stride, capacity
+    With `padded_samples` above 0, the audio is cut or padded to that many. Threads may compute different frames.
+    """
 
-    def __cinit__(self, float[:, :] matrix not None):
-        cdef size_t rows = matrix.shape[0], frames = matrix.shape[1]
-        if frames > 1 and matrix.strides[1] != sizeof(float) or matrix.strides[0] < 0:
-            raise TypeError("the rows of the output must be contiguous, and in order")
-        self.matrix, self.stride = matrix, matrix.strides[0] // sizeof(float)
-        self.capacity = (rows - 1) * self.stride + frames if rows and frames else 0
+    cdef Plan plan
+    cdef Wave audio
+    cdef Py_buffer view
+    cdef size_t padded_samples, frames, bins, stride, capacity
+    cdef float peak
+    cdef readonly size_t audible
 
-    def compute(self, Plan plan not None, samples, size_t padded_samples, size_t first, size_t count):
-        """Returns the largest value written."""
-        cdef Wave wave = Wave.__new__(Wave, samples)
+    def __cinit__(self, Plan plan not None, samples, size_t padded_samples, out):
+        self.plan, self.audio, self.peak = plan, Wave.__new__(Wave, samples), -INFINITY
+        self.padded_samples = padded_samples or self.audio.wave.count
+        self.audio.wave.count = min(self.audio.wave.count, self.padded_samples)
+        self.audible = kfc_whisper_num_audible(plan.ptr, self.audio.wave.count, self.padded_samples)
+
+        PyObject_GetBuffer(out, &self.view, PyBUF_RECORDS)
+        if self.view.ndim != 2 or strcmp(self.view.format, "f"):
+            raise TypeError("the core writes to a matrix of float32")
+        self.frames, self.bins = self.view.shape[0], self.view.shape[1]
+        if self.frames > 1 and self.view.strides[0] != sizeof(float) or self.view.strides[1] < 0:
+            raise TypeError("the frames of a bin must be contiguous, and the bins in order")
+        self.stride = self.view.strides[1] // sizeof(float)
+        self.capacity = (self.bins - 1) * self.stride + self.frames if self.bins and self.frames else 0
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    def compute(self, size_t first, size_t count):
         cdef size_t skipped = min(first, self.capacity)
-        cdef kfc_job job = kfc_job(wave.wave, 0, first, count, &self.matrix[0, skipped], self.capacity - skipped)
+        cdef kfc_job job = kfc_job(self.audio.wave, 0, first, count, <float *>self.view.buf + skipped,
+                                   self.capacity - skipped)
         cdef float peak = -INFINITY
         cdef kfc_error err
         cdef kfc_status status
         with nogil:
-            status = kfc_whisper_compute(plan.ptr, &job, padded_samples, self.stride, &peak, &err)
+            status = kfc_whisper_compute(self.plan.ptr, &job, self.padded_samples, self.stride, &peak, &err)
         check(status, &err)
-        return peak
+        self.peak = max(self.peak, peak)
 
-    def normalize(self, size_t audible, float peak):
+    def normalize(self):
         cdef kfc_error err
         cdef kfc_status status
         with nogil:
-            status = kfc_whisper_normalize(&self.matrix[0, 0], self.capacity, self.matrix.shape[0], self.stride, audible,
-                                           self.matrix.shape[1], peak, &err)
+            status = kfc_whisper_normalize(<float *>self.view.buf, self.capacity, self.bins, self.stride, self.audible,
+                                           self.frames, self.peak, &err)
         check(status, &err)
-
-
-def num_audible(Plan plan not None, size_t num_samples, size_t padded_samples):
-    return kfc_whisper_num_audible(plan.ptr, num_samples, padded_samples)

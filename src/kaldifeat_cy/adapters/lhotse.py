@@ -12,9 +12,9 @@ import numpy as np
 from .. import features
 from ..errors import OptionError
 from ..extras import require
-from .tensors import as_floats, as_milliseconds, dither_seed, torch
+from .tensors import as_floats, as_milliseconds, dither_seed
 
-_lhotse = require("lhotse", "lhotse")
+_lhotse, torch = require("lhotse", "lhotse"), require("torch", "lhotse")
 FbankConfig, MfccConfig = _lhotse.FbankConfig, _lhotse.MfccConfig
 
 __all__ = ["Fbank", "FbankConfig", "Mfcc", "MfccConfig"]
@@ -39,6 +39,8 @@ class _Extractor(_lhotse.FeatureExtractor):  # type: ignore[misc, name-defined]
             raise OptionError(f"device={self.config.device!r} is not supported; this extractor runs on the CPU")
         if not config.pop("torchaudio_compatible_mel_scale", True):
             raise OptionError("torchaudio_compatible_mel_scale=False is not supported; the mel filters are Kaldi's")
+        if config["window_type"] == "blackman":
+            raise OptionError("window_type='blackman' is not supported; lhotse's is another window than Kaldi's")
         config.pop("norm_filters", None)  # lhotse applies it to its other mel scale only
         if config.pop("use_fft_mag"):
             if "use_power" not in self._computer_type.option_set.rows:
