@@ -43,7 +43,7 @@ VAD_OPTIONS = wrap_table(kfc_vad_options())
 cdef class Block:
     """A contiguous matrix, or a vector as one column, for as long as this object lives.
 
-    It takes a fifth of a typed memoryview's time to make, which counts beside the few microseconds of an utterance.
+    It is cheaper to make than a typed memoryview, which counts beside the few microseconds of an utterance.
     """
 
     def __dealloc__(self):
