@@ -32,6 +32,7 @@ SINK = "ark:/dev/null"
 FEATURE_TOOLS = {
     "copy-feats": ["ark:feats.ark", "ark:out.ark"],
     "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"],
+    "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"],
     "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"],
     "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK],
     "copy-feats from compressed": ["scp:packed.scp", SINK],

@@ -245,11 +245,31 @@ def test_reshaping_tools_without_kaldi(call):
     assert call("feat-to-dim", "ark:g.ark", "-").out == "2\n"
 
 
-def test_copying_in_blocks_changes_no_byte(call):
-    sizes = [300, 900, 0, 4000, 10, 1500, 2000] * 3
-    write_archive("big.ark", {f"k{i}": np.full((n, 80), i, np.float32) for i, n in enumerate([800] * 9 + sizes)})
-    assert "Done 30 out of 30" in call("copy-feats", "ark:big.ark", "ark:out").err
-    assert Path("out").read_bytes() == Path("big.ark").read_bytes()
+@pytest.mark.parametrize("source", ["ark:big.ark", "scp:big.scp"])
+@pytest.mark.parametrize("odd_rows", [0, 9000])
+@pytest.mark.parametrize(("tool", "shape"), [("copy-feats", (-1, 80)), ("copy-vector", (-1,))])
+def test_copying_in_blocks_changes_no_byte(call, source, odd_rows, tool, shape):
+    with kf.TableWriter("ark,scp:big.ark,big.scp") as writer:
+        for index, rows in enumerate([800, 1, 1500] * 4 + [odd_rows, 10]):
+            writer[f"k{index}"] = np.full(rows * 80, index, np.float32).reshape(shape)
+    assert "Done 14 out of 14" in call(tool, source, "ark,scp:out.ark,out.scp").err
+    assert Path("out.ark").read_bytes() == Path("big.ark").read_bytes()
+    assert Path("out.scp").read_text() == Path("big.scp").read_text().replace("big", "out")
+
+
+@pytest.mark.parametrize("line", ["bad f.ark:3", "bad nowhere:2", "bad f.ark:99999", "bad cut.ark:2", "bad v.ark:2"])
+def test_copying_a_script_stops_at_a_bad_entry(call, line):
+    Path("cut.ark").write_bytes(Path("f.ark").read_bytes()[:100])
+    Path("f.scp").write_text(f"a f.ark:2\n{line}\nz f.ark:2\n")
+    assert "key bad" in call("copy-feats", "scp:f.scp", "ark:out", status=255).err
+    assert list(read()) == ["a"]
+    call("copy-feats", "scp,p:f.scp", "ark:out")
+    assert list(read()) == ["a", "z"]
+
+
+def test_copying_a_script_names_a_malformed_line(call):
+    Path("f.scp").write_text("a f.ark:2\nb f.ark:2\nlonely\n")
+    assert "f.scp, line 3" in call("copy-feats", "scp:f.scp", "ark:out", status=255).err
 
 
 def test_wav_to_duration_reads_archives_and_other_formats(call):

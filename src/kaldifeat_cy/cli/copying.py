@@ -1,6 +1,6 @@
 """copy-feats, copy-matrix and copy-vector."""
 
-import os
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +9,6 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import OptionError
 from ..io import htk
-from ..io.specifiers import parse_rspecifier
-from ..io.streams import is_standard
 from ..io.verbatim import copy_plain_entries
 from ..options import Option
 from .runner import BINARY, Run, are_tables, tool
@@ -20,12 +18,10 @@ _SCALE = Option("scale", 1.0, "Multiply the values by this", -3e38, 3e38)
 
 
 def _copy_table(run: Run, source: str, target: str, kind: str) -> None:
-    specifier = parse_rspecifier(source)
     entries, writer = run.read(source, kind), run.writer(target, kind)
-    is_file = not specifier.is_script and not is_standard(specifier.name) and os.path.isfile(specifier.name)
-    if is_file and kind != "wav" and writer.takes_encoded and run.verbose < 2:
-        run.done, offset = copy_plain_entries(specifier.name, kind, writer)
-        entries = run.read(f"{source}:{offset}", kind) if offset else entries
+    if run.verbose < 2:
+        run.done, rest = copy_plain_entries(source, kind, writer, allow_pipes=True)
+        entries = run.track(run.resources.enter_context(contextlib.closing(rest))) if rest else entries
     run.map(entries, writer, lambda key, value: value)
 
 

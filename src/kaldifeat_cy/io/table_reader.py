@@ -1,6 +1,7 @@
 """Reading a table from start to end."""
 
 import contextlib
+import itertools
 import re
 import warnings
 from collections.abc import Generator, Iterator
@@ -67,8 +68,11 @@ def _entries(specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> Generat
         with open_input(specifier.name, allow_pipes=allow_pipes) as file:
             yield None
             if specifier.is_script:
-                yield from _script_entries(script_lines(file, name), Loader(kind, allow_pipes), permissive)
+                lines = itertools.islice(script_lines(file, name), specifier.resume_at, None)
+                yield from _script_entries(lines, Loader(kind, allow_pipes), permissive)
             else:
+                if specifier.resume_at:
+                    file.seek(specifier.resume_at)
                 yield from _archive_entries(ObjectReader(file, name, in_archive=True), kind, permissive)
     except ChildProcessError as error:
         if not permissive:

@@ -39,7 +39,7 @@ class TableWriter:
         self._destinations: dict[str, str] = {}
         self._lines: list[bytes] = []  # held until the archive has taken their entries, so that none points at a part
         self._closed = False
-        self._last_key: str | None = None
+        self._last_key = b""
         with contextlib.ExitStack() as stack:
             if archive is None:
                 self._destinations = read_script(script or "", allow_pipes=allow_pipes)
@@ -65,26 +65,26 @@ class TableWriter:
         if self._archive is None:
             self._write_file(key, pieces)
         else:
-            self._append(self._archive, key, start, pieces)
+            self._append(self._archive, start, pieces, [(start, 0)])
 
     @property
     def takes_encoded(self) -> bool:
-        """Whether this is a binary archive and nothing more, which `write_encoded` needs."""
-        return bool(self._archive and self._specifier.binary and not self._script)
+        """Whether this writes a binary archive, which `write_encoded` needs."""
+        return bool(self._archive and self._specifier.binary)
 
-    def write_encoded(self, last_key: str, entries: Any) -> None:
-        """Add the bytes of whole entries."""
+    def write_encoded(self, entries: Any, index: list[tuple[bytes, int]]) -> None:
+        """Add the bytes of whole entries. `index` has the key of each, with its space, and where in them it starts."""
         if not self._archive or not self.takes_encoded:
-            raise ValueError("encoded entries can be added only to a binary archive with no script")
-        self._append(self._archive, last_key, b"", (entries,))
+            raise ValueError("encoded entries can be added only to a binary archive")
+        self._append(self._archive, b"", (entries,), index)
 
-    def _append(self, archive: Output, key: str, start: bytes, pieces: Pieces) -> None:
-        self._last_key = key
+    def _append(self, archive: Output, start: bytes, pieces: Pieces, index: list[tuple[bytes, int]]) -> None:
+        self._last_key, position = index[-1][0], archive.position
         try:
-            offset = archive.position + len(start)
             archive.write_all(pieces, start)
             if self._script:
-                self._lines.append(b"%b%b:%d\n" % (start, self._archive_name, offset))
+                for key, offset in index:
+                    self._lines.append(b"%b%b:%d\n" % (key, self._archive_name, position + offset + len(key)))
             if self._specifier.flush or len(self._lines) >= _LINES_HELD:
                 self._flush()
         except OSError as error:
@@ -95,7 +95,8 @@ class TableWriter:
         self._closed = True
         with contextlib.suppress(OSError):
             self._outputs.close()
-        return naming_key(error, f"{self._last_key} or an earlier one") if self._last_key else error
+        key = self._last_key.decode(errors="surrogateescape").strip()
+        return naming_key(error, f"{key} or an earlier one") if key else error
 
     def _write_file(self, key: str, pieces: Pieces) -> None:
         if key in self._destinations:
