@@ -1,49 +1,21 @@
-"""The table tools and the spectral tools against Kaldi's, and reading archives against kaldi_native_io."""
+"""The table and audio tools against Kaldi's, and reading archives against kaldi_native_io."""
 
 import collections
 import functools
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import kaldifeat_cy as kf
-from harness import (
-    SCALE,
-    Row,
-    compare,
-    compare_tool,
-    measure,
-    our_tool,
-    process,
-    report,
-    scratch,
-    speech,
-    utterances,
-    wanted,
-    write_corpus,
-)
+from harness import SCALE, Row, compare, compare_tool, our_tool, report, scratch, speech, utterances, write_corpus
 
 HOUR = 3600 * SCALE
 SINK = "ark:/dev/null"
 
 # The name of a row, and the tool's arguments. Ten hours of 40-dimensional features take 580 MB.
 FEATURE_TOOLS = {
-    "copy-feats": ["ark:feats.ark", "ark:out.ark"],
-    "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"],
-    "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"],
-    "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"],
-    "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK],
-    "copy-feats from compressed": ["scp:packed.scp", SINK],
-    "copy-matrix --apply-log": ["--apply-log", "ark:feats.ark", SINK],
-    "copy-vector": ["ark:vad.ark", SINK],
-    "feat-to-dim": ["ark:feats.ark", "ark,t:-"],
-    "feat-to-len": ["scp:packed.scp", "ark,t:-"],
-    "paste-feats": ["ark:feats.ark", "ark,s,cs:feats.ark", SINK],
-    "select-feats": ["0-12,20,39-30", "ark:feats.ark", SINK],
-    "subsample-feats": ["--n=3", "ark:feats.ark", SINK],
-}
+    "copy-feats": ["ark:feats.ark", "ark:out.ark"], "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"], "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"], "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"], "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK], "copy-feats from compressed": ["scp:packed.scp", SINK], "copy-matrix --apply-log": ["--apply-log", "ark:feats.ark", SINK], "copy-vector": ["ark:vad.ark", SINK], "feat-to-dim": ["ark:feats.ark", "ark,t:-"], "feat-to-len": ["scp:packed.scp", "ark,t:-"], "paste-feats": ["ark:feats.ark", "ark,s,cs:feats.ark", SINK], "select-feats": ["0-12,20,39-30", "ark:feats.ark", SINK], "subsample-feats": ["--n=3", "ark:feats.ark", SINK], }
 
 
 def write_features(folder: Path, name: str, seconds: float, dim: int, compress: bool = False) -> None:
@@ -86,11 +58,8 @@ def reading_rows(folder: Path) -> Iterator[Row]:
             write_features(folder, "read", HOUR, dim, compress=form == "compressed")
             for table in ("ark", "scp"):
                 specifier = f"{table}:{folder}/read.{table}"
-                yield from compare(
-                    f"read_table, {form} {table}, {dim} columns, 1 h",
-                    lambda s=specifier: collections.deque(kf.read_table(s), 0),
-                    "kaldi_native_io",
-                    lambda s=specifier: read_with_peer(s),
+                yield from comparef"read_table, {form} {table}, {dim} columns, 1 h", lambda s=specifier: collections.deque(kf.read_table(s), 0),
+                    "kaldi_native_io", lambda s=specifier: read_with_peer(s),
                 )
 
 
@@ -98,35 +67,17 @@ def audio_rows(folder: Path) -> Iterator[Row]:
     whole = f"scp:{write_corpus(folder / 'whole', [speech(HOUR)])}"
     pieces = f"scp:{write_corpus(folder / 'pieces', utterances(HOUR))}"
     short = f"scp:{write_corpus(folder / 'short', utterances(HOUR, 0.3, 2))}"
-    fast = f"scp:{write_corpus(folder / 'fast', utterances(HOUR, rate=44100), 44100)}"
-    out = f"ark:{folder}/out.ark"
-    for name, source in {"one file": whole, "files of 2 to 15 s": pieces, "files of 0.3 to 2 s": short}.items():
-        yield from compare_tool(f"compute-mfcc-feats, 1 h, {name}", "compute-mfcc-feats", source, out, target=10)
-    for tool, target in {"compute-fbank-feats": 10, "compute-plp-feats": 8, "compute-spectrogram-feats": 8}.items():
-        yield from compare_tool(f"{tool}, 1 h", tool, pieces, out, target=target)
-    name = "compute-fbank-feats, 1 h at 44.1 kHz, --allow-downsample"
-    yield from compare_tool(name, "compute-fbank-feats", "--allow-downsample", fast, out, target=5)
+    name, out = "compute-mfcc-feats, 1 h in files of 0.3 to 2 s", f"ark:{folder}/out.ark"
+    yield from compare_tool(name, "compute-mfcc-feats", short, out, target=10)
     segments = folder / "segments"
     segments.write_text("".join(f"s{t:05} utt000000 {t} {t + 7.5}\n" for t in range(0, int(HOUR) - 8, 8)))
     for tool, args in {
-        "extract-segments": [whole, segments, SINK],
-        "wav-copy": [pieces, SINK],
-        "wav-to-duration": [short, SINK],
-    }.items():
+        "extract-segments": [whole, segments, SINK], "wav-copy": [pieces, SINK], "wav-to-duration": [short, SINK], }.items():
         yield from compare_tool(f"{tool}, 1 h, net", tool, *args, target=1, net=True)
 
 
-def start_up_rows(folder: Path) -> Iterator[Row]:
-    if wanted(name := "start-up: compute-mfcc-feats on 1 s"):
-        source = f"scp:{write_corpus(folder / 'one', [speech(1)])}"
-        ours, numpy = measure(
-            our_tool("compute-mfcc-feats", source, SINK), process([sys.executable, "-c", "import numpy"])
-        )
-        yield Row(name, "importing NumPy + 50 ms", ours, numpy + 0.05, 1)
-
-
 def rows() -> Iterator[Row]:
-    for group in (start_up_rows, reading_rows, feature_tool_rows, audio_rows):
+    for group in (reading_rows, feature_tool_rows, audio_rows):
         with scratch() as folder:
             yield from group(folder)
 

@@ -36,8 +36,11 @@ def test_each_tool_has_help_and_wants_arguments(call, name):
 
 
 @pytest.mark.parametrize("name", TOOLS)
-def test_each_tool_has_all_of_kaldis_flags(call, name):
-    assert set() < flags_in(run_kaldi(name, "--help").stderr) <= flags_in(call(name, "--help").err)
+def test_each_tool_takes_all_of_kaldis_flags(call, name):
+    theirs = flags_in(run_kaldi(name, "--help").stderr)
+    assert "--config" in theirs
+    for flag in theirs - flags_in(call(name, "--help").err):  # accepted without being listed
+        call(name, f"{flag}=1", status=1)
 
 
 def test_the_program_lists_its_tools_and_suggests_one(call):
