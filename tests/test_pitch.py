@@ -202,6 +202,11 @@ def test_a_drained_stream_stays_under_a_megabyte_even_where_tracks_never_merge(k
     assert growth(kind, work, setup="stream = pitch.stream(); stream.accept_waveform(pieces['voice'])") < 1e6
 
 
+def test_a_long_context_costs_little_more_than_its_rows():
+    setup = "stream = kf.Pitch(normalization_left_context=600).stream()"
+    assert growth("hiss", "for _ in range(500): stream.accept_waveform(piece); stream.read()", setup) < 1.3e6
+
+
 @pytest.mark.parametrize("kind", ["voice", "silence"])
 def test_a_long_recording_takes_less_memory_than_its_audio(kind):
     assert growth(kind, "pitch(samples)", setup="samples = np.tile(piece, 6000)") < 6000 * 1600 * 2

@@ -4,11 +4,16 @@
 
 #include "base/memory.h"
 
-/* Looking for a merge walks the open frames, so it waits for as many new ones, and at least for this many. */
-#define FRAMES_BETWEEN_CLOSES 64
+#define OPEN_FRAMES_UNCHECKED 256
+#define SLAB_BYTES (64 * 1024)
+
+/* The start of a slab or of a spare row. */
+struct __attribute__((may_alias)) kfc_link {
+    struct kfc_link *next;
+};
 
 typedef struct {
-    int64_t row;
+    float *row;
     int32_t state; /* on the last traced track; -1 before the first */
 } path_step;
 
@@ -18,12 +23,43 @@ static uint16_t *back_pointers(const kfc_pitch_path *path, float *row) {
     return (uint16_t *)(row + path->plan->nccf.padded_lags);
 }
 
+static void push_link(struct kfc_link **list, void *memory) {
+    struct kfc_link *link = memory;
+    link->next = *list;
+    *list = link;
+}
+
+static void *pop_link(struct kfc_link **list) {
+    struct kfc_link *link = *list;
+    *list = link->next;
+    return link;
+}
+
+static float *take_row(kfc_pitch_path *path) {
+    if (!path->spare_rows) {
+        size_t rows = SLAB_BYTES / path->row_size + 1;
+        char *slab = kfc_malloc(1, KFC_ALIGNMENT + rows * path->row_size);
+        if (!slab) return NULL;
+        push_link(&path->slabs, slab);
+        while (rows--) push_link(&path->spare_rows, slab + KFC_ALIGNMENT + rows * path->row_size);
+    }
+    return pop_link(&path->spare_rows);
+}
+
+static void close_before(kfc_pitch_path *path, int64_t end) {
+    for (int64_t frame = path->steps.begin; frame < KFC_MIN(end, path->steps.end); frame++) {
+        float *row = step_at(path, frame)->row;
+        if (frame + 1 == path->steps.end || step_at(path, frame + 1)->row != row) push_link(&path->spare_rows, row);
+    }
+    kfc_queue_forget(&path->steps, end);
+}
+
 bool kfc_path_init(kfc_pitch_path *path, const kfc_pitch_plan *plan) {
     path->plan = plan;
     path->costs = KFC_NEW(float, plan->trellis.padded);
     path->work = KFC_NEW(float, kfc_viterbi_work_size(&plan->trellis));
     path->steps.row_size = sizeof(path_step);
-    path->rows.row_size = plan->nccf.padded_lags * sizeof(float) + plan->trellis.padded * sizeof(uint16_t);
+    path->row_size = plan->nccf.padded_lags * sizeof(float) + plan->trellis.padded * sizeof(uint16_t);
     path->pairs.row_size = 2 * sizeof(float);
     if (!path->costs || !path->work) return false;
     kfc_path_rewind(path);
@@ -34,22 +70,16 @@ void kfc_path_release(kfc_pitch_path *path) {
     kfc_free(path->costs);
     kfc_free(path->work);
     kfc_queue_free(&path->steps);
-    kfc_queue_free(&path->rows);
+    while (path->slabs) kfc_free(pop_link(&path->slabs));
     kfc_queue_free(&path->pairs);
 }
 
 void kfc_path_rewind(kfc_pitch_path *path) {
     const kfc_trellis *trellis = &path->plan->trellis;
     for (size_t i = 0; i < trellis->padded; i++) path->costs[i] = i < trellis->states ? 0 : KFC_UNREACHABLE;
+    close_before(path, path->steps.end);
     path->steps.begin = path->steps.end = path->steps.base = 0;
-    path->rows.begin = path->rows.end = path->rows.base = 0;
-    path->next_close = FRAMES_BETWEEN_CLOSES;
-}
-
-static void close_before(kfc_pitch_path *path, int64_t frame) {
-    kfc_queue_forget(&path->steps, frame);
-    bool any_open = path->steps.begin < path->steps.end;
-    kfc_queue_forget(&path->rows, any_open ? step_at(path, path->steps.begin)->row : path->rows.end);
+    path->most_open = OPEN_FRAMES_UNCHECKED;
 }
 
 void kfc_path_forget(kfc_pitch_path *path, int64_t frame) {
@@ -65,7 +95,7 @@ void kfc_path_trace(kfc_pitch_path *path) {
         path_step *step = step_at(path, frame);
         if (step->state == (int32_t)state) break;
         step->state = (int32_t)state;
-        float *row = kfc_queue_at(&path->rows, step->row), *pair = kfc_queue_at(&path->pairs, frame);
+        float *row = step->row, *pair = kfc_queue_at(&path->pairs, frame);
         pair[0] = kfc_nccf_at_state(path->plan, row, state);
         pair[1] = 1 / trellis->lags[state];
         state = back_pointers(path, row)[state];
@@ -76,35 +106,39 @@ void kfc_path_trace(kfc_pitch_path *path) {
 int64_t kfc_path_last_merge(const kfc_pitch_path *path, int64_t earliest) {
     size_t lowest = 0, highest = path->plan->trellis.states - 1;
     for (int64_t frame = path->steps.end - 1; frame >= KFC_MAX(earliest, path->steps.begin); frame--) {
-        const uint16_t *back = back_pointers(path, kfc_queue_at(&path->rows, step_at(path, frame)->row));
+        const uint16_t *back = back_pointers(path, step_at(path, frame)->row);
         lowest = back[lowest], highest = back[highest];
         if (lowest == highest) return frame;
     }
     return earliest - 1;
 }
 
+/* This walks the open frames, so it runs again only when their number has doubled. */
 static void close_settled(kfc_pitch_path *path) {
     int64_t merge = kfc_path_last_merge(path, path->steps.begin);
     if (merge > path->steps.begin) {
         kfc_path_trace(path);
         close_before(path, merge);
     }
-    path->next_close = path->steps.end + KFC_MAX(path->steps.end - path->steps.begin, FRAMES_BETWEEN_CLOSES);
+    path->most_open = KFC_MAX(2 * (path->steps.end - path->steps.begin), OPEN_FRAMES_UNCHECKED);
 }
 
 bool kfc_path_extend(kfc_pitch_path *path, const float *plain, const float *damped) {
     const kfc_pitch_plan *plan = path->plan;
-    kfc_queue *rows = &path->rows;
     if (path->steps.end == path->pairs.end && !kfc_queue_push(&path->pairs, 1)) return false;
-    float *row = kfc_queue_push(rows, 1);
+    float *previous = path->steps.begin < path->steps.end ? step_at(path, path->steps.end - 1)->row : NULL;
+    float *row = take_row(path);
     path_step *step = row ? kfc_queue_push(&path->steps, 1) : NULL;
     if (!step) return false;
     memcpy(row, plain, plan->nccf.padded_lags * sizeof(float));
     plan->viterbi_kernels->step(&plan->trellis, damped, path->costs, back_pointers(path, row), path->work);
-    if (rows->end - rows->begin > 1 && !memcmp(row, kfc_queue_at(rows, rows->end - 2), rows->row_size)) rows->end--;
-    *step = (path_step){rows->end - 1, -1};
+    if (previous && memcmp(row, previous, path->row_size) == 0) {
+        push_link(&path->spare_rows, row);
+        row = previous;
+    }
+    *step = (path_step){row, -1};
 
     if (path->steps.begin < path->pairs.begin) close_before(path, path->pairs.begin); /* after a rewind */
-    if (path->steps.end >= path->next_close) close_settled(path);
+    if (path->steps.end - path->steps.begin >= path->most_open) close_settled(path);
     return true;
 }

@@ -11,10 +11,14 @@ typedef struct {
     const kfc_pitch_plan *plan;
     float *costs; /* of the best track to each state, less the least */
     void *work;
-    kfc_queue steps;    /* of the open frames; its end is the number of frames searched */
-    kfc_queue rows;     /* plain NCCF at whole lags, then back pointers. Equal neighbours, as in silence, share one */
-    kfc_queue pairs;    /* (NCCF, Hz) of the frames not forgotten, as of the last trace */
-    int64_t next_close; /* the frame at which to look again for frames that can no longer change */
+    kfc_queue steps;   /* of the open frames; its end is the number of frames searched */
+    kfc_queue pairs;   /* (NCCF, Hz) of the frames not forgotten, as of the last trace */
+    int64_t most_open; /* at so many open frames, look for some that can no longer change */
+
+    /* A row is the plain NCCF at whole lags, then the back pointers. Equal neighbours, as in silence, share one.
+     * Rows come from slabs, since a queue's slack would double the largest part of a stream's memory. */
+    size_t row_size;
+    struct kfc_link *slabs, *spare_rows;
 } kfc_pitch_path;
 
 /* `path` is zeroed. It must be released even if this fails, which it does only for lack of memory. */
