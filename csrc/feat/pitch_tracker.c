@@ -49,7 +49,7 @@ void kfc_tracker_release(kfc_pitch_tracker *tracker) {
 static void measure_until(kfc_pitch_tracker *tracker, int64_t end) {
     if (end <= tracker->measured) return;
     tracker->plan->nccf_kernels->accumulate(kfc_queue_at(&tracker->signal, tracker->measured),
-                                            (size_t)(end - tracker->measured), tracker->sums);
+                                            (size_t)(end - tracker->measured), &(kfc_piece_sums){0}, tracker->sums);
     tracker->measured = end;
 }
 
@@ -61,6 +61,26 @@ static double variance(const kfc_pitch_tracker *tracker) {
 static double ballast_for(const kfc_pitch_plan *plan, double signal_variance) {
     double energy = signal_variance * (double)plan->nccf.window;
     return energy * energy * plan->config.nccf_ballast;
+}
+
+kfc_status kfc_tracker_survey(kfc_pitch_tracker *tracker, kfc_wave wave, size_t step, kfc_error *err) {
+    kfc_resampling resampling = {.resampler = tracker->plan->resampler};
+    kfc_queue signal = {.row_size = sizeof(float)};
+    kfc_piece_sums piece = {0};
+    kfc_status status = KFC_OK;
+    while (wave.count) {
+        kfc_wave part = kfc_wave_take(&wave, step);
+        float *fresh = kfc_queue_push(&signal, kfc_resampling_due(&resampling, part.count, false));
+        status = fresh ? kfc_resampling_feed(&resampling, part, false, fresh, err) : kfc_out_of_memory(err);
+        if (status != KFC_OK) break;
+        int64_t end = wave.count ? signal.end - signal.end % KFC_SQUARE_PARTS : signal.end;
+        tracker->plan->nccf_kernels->accumulate(kfc_queue_at(&signal, signal.begin), (size_t)(end - signal.begin),
+                                                &piece, wave.count ? NULL : tracker->sums);
+        kfc_queue_forget(&signal, tracker->measured = end);
+    }
+    kfc_resampling_release(&resampling);
+    kfc_queue_free(&signal);
+    return status;
 }
 
 kfc_status kfc_tracker_take(kfc_pitch_tracker *tracker, kfc_wave wave, bool last, kfc_error *err) {

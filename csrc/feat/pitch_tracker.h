@@ -2,6 +2,8 @@
 #ifndef KFC_FEAT_PITCH_TRACKER_H
 #define KFC_FEAT_PITCH_TRACKER_H
 
+#include "feat/cmvn.h
+csrc/base/memory.h"
 #include "feat/pitch_path.h"
 
 typedef struct {
@@ -25,6 +27,10 @@ typedef struct {
 /* `tracker` is zeroed. It must be released even if this fails. All three fail only for lack of memory. */
 kfc_status kfc_tracker_init(kfc_pitch_tracker *tracker, const kfc_pitch_plan *plan, kfc_error *err);
 
+/* Before any audio is taken: measure all of `wave`, as taking it in one piece would, but hold only `step` samples at a
+ * time. Taken afterwards in pieces of any size, it gives the same frames. Fails only for lack of memory. */
+kfc_status kfc_tracker_survey(kfc_pitch_tracker *tracker, kfc_wave wave, size_t step, kfc_error *err);
+
 /* Take a piece of valid audio, once the search of the previous one is done. */
 kfc_status kfc_tracker_take(kfc_pitch_tracker *tracker, kfc_wave wave, bool last, kfc_error *err);
 
@@ -33,6 +39,15 @@ kfc_status kfc_tracker_take(kfc_pitch_tracker *tracker, kfc_wave wave, bool last
 kfc_status kfc_tracker_search(kfc_pitch_tracker *tracker, int64_t limit, bool *done, kfc_error *err);
 
 void kfc_tracker_release(kfc_pitch_tracker *tracker);
+
+/* Cut up to `count` samples off the front of `wave`. */
+static inline kfc_wave kfc_wave_take(kfc_wave *wave, size_t count) {
+    kfc_wave front = {wave->samples, KFC_MIN(wave->count, count), wave->type};
+    size_t sample_size = wave->type == KFC_INT16 ? sizeof(int16_t) : sizeof(float);
+    wave->samples = (const char *)wave->samples + front.count * sample_size;
+    wave->count -= front.count;
+    return front;
+}
 
 /* The frames that are ready and not forgotten. There must be one. */
 static inline kfc_raw_pitch kfc_tracker_frames(const kfc_pitch_tracker *tracker) {

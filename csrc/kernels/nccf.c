@@ -9,10 +9,11 @@ enum { VECTORS = KFC_NCCF_VECTORS, BLOCK = VECTORS * KFC_LANES, RUN = 8 };
 
 /* The squares go into 32 partial sums in single precision, as in the BLAS that Kaldi calls on most CPUs. Over minutes
  * of audio that drops the quietest samples, and enough lags follow the change that an exact sum would not match. */
-static void accumulate(const float *values, size_t count, double sums[2]) {
-    enum { PARTS = 32, PART_VECTORS = PARTS / KFC_LANES };
-    vf squares[PART_VECTORS] = {0};
-    double sum = 0, square_sum = 0;
+static void accumulate(const float *values, size_t count, kfc_piece_sums *piece, double sums[2]) {
+    enum { PARTS = KFC_SQUARE_PARTS, PART_VECTORS = PARTS / KFC_LANES };
+    vf squares[PART_VECTORS];
+    KFC_UNROLL for (size_t v = 0; v < PART_VECTORS; v++) squares[v] = vf_load(piece->squares + v * KFC_LANES);
+    double sum = piece->sum, square_sum = 0;
     size_t i = 0;
     for (; i + PARTS <= count; i += PARTS) {
         vf part = {0};
@@ -22,6 +23,11 @@ static void accumulate(const float *values, size_t count, double sums[2]) {
             squares[v] = vf_fma(x, x, squares[v]);
         }
         sum += vf_sum(part);
+    }
+    if (!sums) {
+        KFC_UNROLL for (size_t v = 0; v < PART_VECTORS; v++) vf_store(piece->squares + v * KFC_LANES, squares[v]);
+        piece->sum = sum;
+        return;
     }
     KFC_UNROLL for (size_t v = 0; v < PART_VECTORS; v++) square_sum += vf_sum(squares[v]);
     for (; i < count; i++) sum += values[i], square_sum += values[i] * values[i];

@@ -25,9 +25,18 @@ static inline size_t kfc_nccf_frame_size(const kfc_nccf_shape *shape) {
 /* The work space is this many frame buffers, zeroed once. */
 #define KFC_NCCF_WORK_FRAMES 5
 
+enum { KFC_SQUARE_PARTS = 32 };
+
+/* The sums over the part of a piece of signal that has been seen. It starts zeroed. */
 typedef struct {
-    /* sums[0] += the values, sums[1] += their squares. */
-    void (*accumulate)(const float *values, size_t count, double sums[2]);
+    float squares[KFC_SQUARE_PARTS];
+    double sum;
+} kfc_piece_sums;
+
+typedef struct {
+    /* Add values to `piece`. If `sums` is NULL more will follow, and `count` is a multiple of KFC_SQUARE_PARTS.
+     * Otherwise the piece ends: sums[0] += all its values, sums[1] += their squares. */
+    void (*accumulate)(const float *values, size_t count, kfc_piece_sums *piece, double sums[2]);
     /* Write padded_lags values to each of `plain` and `damped`; the second has `ballast` added under its root. If
      * `later_ballast` differs, `damped` is then scaled as a lag of average energy would be by that change.
      * `frame` has kfc_nccf_frame_size floats, but those past the frame's own may be anything finite. */

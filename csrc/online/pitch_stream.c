@@ -6,6 +6,8 @@
 
 /* Roughly the multiplications between two calls to `keep_going`. */
 #define WORK_BETWEEN_PAUSES 500000000
+/* With more samples than this, a recording is resampled twice rather than held at the lower rate. */
+#define LONG_RECORDING ((size_t)1 << 23)
 
 typedef struct {
     kfc_stream stream;
@@ -88,12 +90,13 @@ static kfc_status feed_with_pauses(kfc_pitch_tracker *tracker, kfc_wave wave, bo
 static kfc_status run(pitch_stream *self, kfc_wave wave, float *out, pauses *pause, kfc_error *err) {
     kfc_stream *stream = &self->stream;
     const kfc_pitch_plan *plan = self->tracker.plan;
-    size_t sample_size = wave.type == KFC_INT16 ? sizeof(int16_t) : sizeof(float);
+    size_t chunk = plan->chunk;
+    if (wave.count > LONG_RECORDING && !plan->config.frames_per_chunk) {
+        chunk = LONG_RECORDING / 8;
+        if (!plan->config.nccf_ballast_online) KFC_TRY(kfc_tracker_survey(&self->tracker, wave, chunk, err));
+    }
     for (int64_t written = 0; wave.count;) {
-        kfc_wave piece = {wave.samples, KFC_MIN(wave.count, plan->chunk), wave.type};
-        wave.samples = (const char *)wave.samples + piece.count * sample_size;
-        wave.count -= piece.count;
-        KFC_TRY(feed_with_pauses(&self->tracker, piece, false, pause, err));
+        KFC_TRY(feed_with_pauses(&self->tracker, kfc_wave_take(&wave, chunk), false, pause, err));
         if (!wave.count) KFC_TRY(feed_with_pauses(&self->tracker, (kfc_wave){0}, true, pause, err));
         int64_t ready = num_frames_ready(stream);
         if (ready > written && (plan->config.simulate_first_pass_online || !wave.count)) {
