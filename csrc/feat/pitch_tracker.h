@@ -2,8 +2,7 @@
 #ifndef KFC_FEAT_PITCH_TRACKER_H
 #define KFC_FEAT_PITCH_TRACKER_H
 
-#include "feat/cmvn.h
-csrc/base/memory.h"
+#include "base/memory.h"
 #include "feat/pitch_path.h"
 
 typedef struct {
