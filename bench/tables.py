@@ -15,7 +15,20 @@ SINK = "ark:/dev/null"
 
 # The name of a row, and the tool's arguments. Ten hours of 40-dimensional features take 580 MB.
 FEATURE_TOOLS = {
-    "copy-feats": ["ark:feats.ark", "ark:out.ark"], "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"], "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"], "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"], "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK], "copy-feats from compressed": ["scp:packed.scp", SINK], "copy-matrix --apply-log": ["--apply-log", "ark:feats.ark", SINK], "copy-vector": ["ark:vad.ark", SINK], "feat-to-dim": ["ark:feats.ark", "ark,t:-"], "feat-to-len": ["scp:packed.scp", "ark,t:-"], "paste-feats": ["ark:feats.ark", "ark,s,cs:feats.ark", SINK], "select-feats": ["0-12,20,39-30", "ark:feats.ark", SINK], "subsample-feats": ["--n=3", "ark:feats.ark", SINK], }
+    "copy-feats": ["ark:feats.ark", "ark:out.ark"],
+    "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"],
+    "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"],
+    "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"],
+    "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK],
+    "copy-feats from compressed": ["scp:packed.scp", SINK],
+    "copy-matrix --apply-log": ["--apply-log", "ark:feats.ark", SINK],
+    "copy-vector": ["ark:vad.ark", SINK],
+    "feat-to-dim": ["ark:feats.ark", "ark,t:-"],
+    "feat-to-len": ["scp:packed.scp", "ark,t:-"],
+    "paste-feats": ["ark:feats.ark", "ark,s,cs:feats.ark", SINK],
+    "select-feats": ["0-12,20,39-30", "ark:feats.ark", SINK],
+    "subsample-feats": ["--n=3", "ark:feats.ark", SINK],
+}
 
 
 def write_features(folder: Path, name: str, seconds: float, dim: int, compress: bool = False) -> None:
@@ -58,8 +71,11 @@ def reading_rows(folder: Path) -> Iterator[Row]:
             write_features(folder, "read", HOUR, dim, compress=form == "compressed")
             for table in ("ark", "scp"):
                 specifier = f"{table}:{folder}/read.{table}"
-                yield from comparef"read_table, {form} {table}, {dim} columns, 1 h", lambda s=specifier: collections.deque(kf.read_table(s), 0),
-                    "kaldi_native_io", lambda s=specifier: read_with_peer(s),
+                yield from compare(
+                    f"read_table, {form} {table}, {dim} columns, 1 h",
+                    lambda s=specifier: collections.deque(kf.read_table(s), 0),
+                    "kaldi_native_io",
+                    lambda s=specifier: read_with_peer(s),
                 )
 
 
@@ -72,7 +88,10 @@ def audio_rows(folder: Path) -> Iterator[Row]:
     segments = folder / "segments"
     segments.write_text("".join(f"s{t:05} utt000000 {t} {t + 7.5}\n" for t in range(0, int(HOUR) - 8, 8)))
     for tool, args in {
-        "extract-segments": [whole, segments, SINK], "wav-copy": [pieces, SINK], "wav-to-duration": [short, SINK], }.items():
+        "extract-segments": [whole, segments, SINK],
+        "wav-copy": [pieces, SINK],
+        "wav-to-duration": [short, SINK],
+    }.items():
         yield from compare_tool(f"{tool}, 1 h, net", tool, *args, target=1, net=True)
 
 
