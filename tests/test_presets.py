@@ -265,6 +265,11 @@ def test_option_of_another_preset_is_refused():
         kf.preset("wenet", pad=False)
 
 
+def test_every_preset_takes_dither_0(computer):
+    quiet = kf.preset(computer.name, dither=0)
+    identical(quiet(F, seed=None), quiet(F))
+
+
 def test_config_file_overrides_a_preset(tmp_path):
     (tmp_path / "a.conf").write_text("--lfr-m=5\n--lfr-n=1\n")
     assert find_preset("paraformer").from_config(tmp_path / "a.conf")(F).shape == (98, 400)

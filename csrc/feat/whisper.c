@@ -12,6 +12,8 @@ enum { BLOCK = 64 }; /* frames computed at a time: whole groups of lanes, and fe
 
 #define SILENCE (-10.0f)   /* the log of the plan's floor on mel energies */
 #define DYNAMIC_RANGE 8.0f /* 80 dB */
+#define SCALE 0.25f        /* with the offset, (x + 4) / 4 */
+#define OFFSET 1.0f
 
 static kfc_status choose_kernels(const kfc_columns_kernels **kernels, kfc_error *err) {
     kfc_level level;
@@ -103,7 +105,9 @@ kfc_status kfc_whisper_normalize(float *out, size_t capacity, size_t rows, size_
     KFC_TRY(check_columns(out, capacity, rows, stride, frames, err));
     KFC_TRY(choose_kernels(&kernels, err));
     float floor = fmaxf(peak - DYNAMIC_RANGE, SILENCE);
-    for (size_t row = 0; frames && row < rows; row++) /* (x + 4) / 4 */
-        kernels->clamp(out + row * stride, audible, frames, floor, 0.25f, 1);
+    for (size_t row = 0; audible && row < rows; row++)
+        kernels->clamp(out + row * stride, audible, floor, SCALE, OFFSET);
+    for (size_t row = 0; audible < frames && row < rows; row++)
+        kernels->fill(out + row * stride + audible, frames - audible, floor * SCALE + OFFSET);
     return KFC_OK;
 }

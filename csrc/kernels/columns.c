@@ -38,24 +38,21 @@ static float transpose(const float *frames, size_t count, size_t dim, float *out
     return peak;
 }
 
-/* Padding is most of a short clip's time. A string store skips reading the lines that it overwrites: a third faster. */
+/* Padding is most of a short clip's time, so no store straddles two cache lines. */
 static void fill(float *out, size_t count, float value) {
-#if defined(__x86_64__)
-    if (count >= 512) {
-        __asm__ volatile("rep stosl" : "+D"(out), "+c"(count) : "a"(((vi)vf_splat(value))[0]) : "memory");
-        return;
-    }
-#endif
-    for (size_t at = 0; at < count; at++) out[at] = value;
+    size_t at = 0;
+    for (; at < count && (uintptr_t)(out + at) % sizeof(vf); at++) out[at] = value;
+    KFC_UNROLL_BY(4)
+    for (; at + KFC_LANES <= count; at += KFC_LANES) vf_store(out + at, vf_splat(value));
+    for (; at < count; at++) out[at] = value;
 }
 
-static void clamp(float *row, size_t count, size_t total, float floor, float scale, float offset) {
+static void clamp(float *row, size_t count, float floor, float scale, float offset) {
     size_t at = 0;
     KFC_UNROLL_BY(4)
     for (; at + KFC_LANES <= count; at += KFC_LANES)
         vf_store(row + at, vf_max(vf_load(row + at), vf_splat(floor)) * scale + offset);
     for (; at < count; at++) row[at] = (row[at] > floor ? row[at] : floor) * scale + offset;
-    fill(row + count, total - count, floor * scale + offset);
 }
 
-const kfc_columns_kernels KFC_KERNELS(kfc_columns_kernels) = {transpose, clamp};
+const kfc_columns_kernels KFC_KERNELS(kfc_columns_kernels) = {transpose, clamp, fill};

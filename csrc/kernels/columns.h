@@ -11,8 +11,10 @@ typedef struct {
      */
     float (*transpose)(const float *frames, size_t count, size_t dim, float *out, size_t stride, float peak);
 
-    /* x = max(x, floor) * scale + offset for `count` values. Those from there to `total` become what `floor` does. */
-    void (*clamp)(float *row, size_t count, size_t total, float floor, float scale, float offset);
+    /* x = max(x, floor) * scale + offset, in place. */
+    void (*clamp)(float *row, size_t count, float floor, float scale, float offset);
+
+    void (*fill)(float *out, size_t count, float value);
 } kfc_columns_kernels;
 
 KFC_DECLARE_KERNELS(kfc_columns_kernels)

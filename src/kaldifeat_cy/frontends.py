@@ -233,7 +233,9 @@ class Stacked(Preset):
 class Whisper(Preset):
     """Log mel energies within 80 dB of their peak, scaled to about [-1, 1], in shape (bins, frames)."""
 
-    option_set = OptionSet("whisper", WhisperMel.option_set, _PAD)
+    option_set = OptionSet(
+        "whisper", WhisperMel.option_set, _PAD, Option("dither", 0.0, "Whisper adds no noise, so this stays 0", 0, 0)
+    )
     bins_first = True
     _spectral_type = WhisperMel
     _why_no_stream = "clamps to the peak of the whole recording"
