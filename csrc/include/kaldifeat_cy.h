@@ -17,5 +17,6 @@
 #include "kaldifeat_cy/spectral.h"
 #include "kaldifeat_cy/splitter.h"
 #include "kaldifeat_cy/stream.h"
+#include "kaldifeat_cy/xvector.h"
 
 #endif

@@ -10,6 +10,7 @@ _TOOLS_BY_MODULE = {
     "postprocess": "add-deltas apply-cmvn apply-cmvn-sliding compute-cmvn-stats compute-vad select-voiced-frames "
     "splice-feats transform-feats",
     "waves": "extract-segments wav-copy wav-to-duration",
+    "xvector": "nnet3-xvector-compute nnet3-xvector-compute-batched",
 }
 TOOLS = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names.split()}
 

@@ -1,0 +1,38 @@
+/* Where the batched x-vector computer puts its chunks. */
+#include "kaldifeat_cy/xvector.h"
+
+#include "base/status.h"
+
+/* Whether `count` chunks with gaps beat one more with overlaps. Of `frames` frames that count, a chunk takes `step`.
+ * The mean of n independent frames has variance 1/n. If d of n frames are counted twice, it is (n + 3d) / (n + d)^2.
+ * Kaldi compares the two in single precision, which decides the near ties. */
+static bool prefers_gaps(size_t frames, size_t step, size_t count) {
+    double n = (double)frames, d = (double)((count + 1) * step - frames);
+    return (float)(1 / (double)(count * step)) <= (float)((n + 3 * d) / ((n + d) * (n + d)));
+}
+
+/* The sum of the first `taken` of `pieces` nearly equal parts of `total`, when the larger parts come last. */
+static size_t sum_of_pieces(size_t total, size_t pieces, size_t taken) {
+    size_t smaller = pieces - total % pieces;
+    return total / pieces * taken + (taken > smaller ? taken - smaller : 0);
+}
+
+kfc_status kfc_xvector_chunks(size_t num_frames, size_t chunk_size, size_t context, int64_t *starts, size_t capacity,
+                              size_t *count, kfc_error *err) {
+    KFC_REQUIRE(count && context < chunk_size && num_frames <= SIZE_MAX / 4 && chunk_size <= SIZE_MAX / 4);
+    *count = 0;
+    if (num_frames == 0) return KFC_OK;
+
+    size_t step = chunk_size - context, frames = num_frames > chunk_size ? num_frames - context : step;
+    size_t whole = frames / step;
+    bool gaps = frames == step || prefers_gaps(frames, step, whole);
+    *count = gaps ? whole : whole + 1;
+    if (!starts && capacity == 0) return KFC_OK;
+    KFC_TRY(kfc_check_output(starts, capacity, *count, 1, err));
+
+    /* A gap goes before each chunk and after the last; an overlap goes at each join. */
+    for (size_t i = 0; i < *count; i++)
+        starts[i] = (int64_t)(gaps ? i * step + sum_of_pieces(frames - whole * step, whole + 1, i + 1)
+                                   : i * step - sum_of_pieces((whole + 1) * step - frames, whole, i));
+    return KFC_OK;
+}

@@ -1,0 +1,288 @@
+/* Affine layers over time, and the sums for statistics pooling.
+ *
+ * Nearly all the time of a network goes into these products, so they avoid multiplications in two ways. A layer with
+ * one tap skips the inputs that a ReLU has made zero. A layer with several is a convolution, and takes Toom and Cook's
+ * (or Winograd's) short cut: 8 products give 9 - taps frames, so that three taps cost 1.33 products a frame, not 3. */
+#include "kaldifeat_cy/xvector.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "base/status.h"
+#include "kernels/layers.h"
+
+enum {
+    POINTS = KFC_MIX_ROWS,
+    MAX_DIM = 1 << 20,
+    GROUP_TILES = 96 /* tiles that are multiplied together */
+};
+
+/* Skipping zeros pays when at most this share of the inputs is left, and there are enough outputs to use each one. */
+static const double SPARSE_DENSITY = 0.7;
+static const size_t SPARSE_OUT_DIM = 128;
+
+struct kfc_affine {
+    const kfc_layer_kernels *kernels;
+    size_t in_dim, out_dim, taps, stride;
+    float floor;
+    float *weights; /* in panels: one matrix or, with several taps, one for each point */
+    float *bias, *zeros;
+    float to_points[POINTS][POINTS], from_points[POINTS][POINTS];
+};
+
+/* A convolution is the transpose of a product of polynomials, which is fixed by its values at 8 points: these, whose
+ * powers are exact, and infinity, where the value is the leading coefficient. */
+static const double FINITE_POINTS[POINTS - 1] = {0, 1, -1, 2, -2, 0.5, -0.5};
+
+static double power_at(size_t point, size_t exponent, size_t degree) {
+    return point < POINTS - 1 ? pow(FINITE_POINTS[point], (double)exponent) : exponent == degree;
+}
+
+/* Fill in the layer's two transforms, and give the factor by which each tap enters the weights of each point. */
+static void plan_convolution(kfc_affine *layer, float from_taps[POINTS][KFC_AFFINE_MAX_TAPS]) {
+    size_t frames = POINTS + 1 - layer->taps;
+    for (size_t point = 0; point < POINTS; point++) {
+        /* Lagrange's polynomial for this point, and the value that it has there. */
+        double coefficients[POINTS] = {1}, value = 1;
+        for (size_t other = 0; other < POINTS - 1; other++) {
+            if (other == point) continue;
+            for (size_t i = POINTS; i-- > 0;)
+                coefficients[i] = (i ? coefficients[i - 1] : 0) - FINITE_POINTS[other] * coefficients[i];
+            if (point < POINTS - 1) value *= FINITE_POINTS[point] - FINITE_POINTS[other];
+        }
+        for (size_t i = 0; i < POINTS; i++) layer->to_points[point][i] = (float)coefficients[i];
+        for (size_t i = 0; i < frames; i++) layer->from_points[i][point] = (float)power_at(point, i, frames - 1);
+        for (size_t i = 0; i < layer->taps; i++)
+            from_taps[point][i] = (float)(power_at(point, i, layer->taps - 1) / value);
+    }
+}
+
+/* Lay out the sum over taps of factors[tap] times that tap's weights. */
+static void pack(const kfc_affine *layer, const float *weights, const float *factors, float *packed) {
+    size_t panel = KFC_PANEL_VECTORS * layer->kernels->lanes, row_size = layer->taps * layer->in_dim;
+    for (size_t column = 0; column < layer->stride; column += panel) {
+        for (size_t k = 0; k < layer->in_dim; k++) {
+            for (size_t j = column; j < column + panel; j++) {
+                double sum = 0;
+                for (size_t tap = 0; tap < layer->taps && j < layer->out_dim; tap++)
+                    sum += (double)factors[tap] * weights[j * row_size + tap * layer->in_dim + k];
+                *packed++ = (float)sum;
+            }
+        }
+    }
+}
+
+kfc_status kfc_affine_create(const float *weights, const float *bias, size_t in_dim, size_t out_dim, size_t taps,
+                             bool relu, kfc_affine **created, kfc_error *err) {
+    KFC_REQUIRE(created);
+    *created = NULL;
+    KFC_REQUIRE(weights && bias && taps >= 1 && taps <= KFC_AFFINE_MAX_TAPS);
+    KFC_REQUIRE(in_dim >= 1 && in_dim <= MAX_DIM && out_dim >= 1 && out_dim <= MAX_DIM);
+    kfc_level level;
+    KFC_TRY(kfc_choose_level(&level, err));
+    kfc_affine *layer = KFC_NEW(kfc_affine, 1);
+    if (!layer) return kfc_out_of_memory(err);
+
+    const kfc_layer_kernels *kernels = kfc_layer_kernels_for(level);
+    size_t stride = kfc_round_up(out_dim, KFC_PANEL_VECTORS * kernels->lanes), matrices = taps > 1 ? POINTS : 1;
+    *layer = (kfc_affine){.kernels = kernels,
+                          .in_dim = in_dim,
+                          .out_dim = out_dim,
+                          .taps = taps,
+                          .stride = stride,
+                          .floor = relu ? 0 : -INFINITY,
+                          .weights = kfc_malloc(matrices * in_dim, stride * sizeof(float)),
+                          .bias = KFC_NEW(float, stride),
+                          .zeros = KFC_NEW(float, stride)};
+    if (!layer->weights || !layer->bias || !layer->zeros) {
+        kfc_affine_destroy(layer);
+        return kfc_out_of_memory(err);
+    }
+    memcpy(layer->bias, bias, out_dim * sizeof(float));
+    float from_taps[POINTS][KFC_AFFINE_MAX_TAPS] = {{1}};
+    if (taps > 1) plan_convolution(layer, from_taps);
+    for (size_t i = 0; i < matrices; i++) pack(layer, weights, from_taps[i], layer->weights + i * in_dim * stride);
+    *created = layer;
+    return KFC_OK;
+}
+
+void kfc_affine_destroy(kfc_affine *layer) {
+    if (!layer) return;
+    kfc_free(layer->weights);
+    kfc_free(layer->bias);
+    kfc_free(layer->zeros);
+    kfc_free(layer);
+}
+
+size_t kfc_affine_stride(const kfc_affine *layer) { return layer ? layer->stride : 0; }
+
+/* Judged on a sample of the rows. */
+static bool is_sparse(const kfc_affine *layer, const kfc_product *product) {
+    size_t seen = 0, nonzero = 0;
+    for (size_t row = 0; row < product->rows; row += 16, seen += layer->in_dim)
+        nonzero += layer->kernels->count_nonzero(product->in + row * product->in_stride, layer->in_dim);
+    return layer->out_dim >= SPARSE_OUT_DIM && (double)nonzero <= SPARSE_DENSITY * (double)seen;
+}
+
+static kfc_status apply_one_tap(const kfc_affine *layer, kfc_rows in, const kfc_row_range *ranges, size_t num_ranges,
+                                size_t total, float *out, kfc_error *err) {
+    size_t entries = KFC_MIN(total, KFC_SPARSE_ROWS) * layer->in_dim + KFC_MAX_LANES;
+    kfc_nonzeros room = {kfc_malloc(entries, sizeof(float)), kfc_malloc(entries, sizeof(uint16_t)),
+                         kfc_malloc(entries, sizeof(uint32_t))};
+    bool allocated = room.values && room.offsets && room.starts;
+    kfc_product product = {.weights = layer->weights,
+                           .bias = layer->bias,
+                           .out = out,
+                           .in_dim = layer->in_dim,
+                           .out_dim = layer->out_dim,
+                           .in_stride = in.stride,
+                           .out_stride = layer->stride,
+                           .floor = layer->floor};
+    for (size_t i = 0; allocated && i < num_ranges; i++) {
+        size_t row = (size_t)ranges[i].first, end = row + (size_t)ranges[i].count;
+        while (i + 1 < num_ranges && (size_t)ranges[i + 1].first == end) end += (size_t)ranges[++i].count;
+        for (; row < end; row += product.rows, product.out += product.rows * layer->stride) {
+            product.in = in.data + row * in.stride;
+            product.rows = KFC_MIN(end - row, KFC_SPARSE_ROWS);
+            if (is_sparse(layer, &product))
+                layer->kernels->multiply_sparse(&product, &room);
+            else
+                layer->kernels->multiply(&product);
+        }
+    }
+    kfc_free(room.values);
+    kfc_free(room.offsets);
+    kfc_free(room.starts);
+    return allocated ? KFC_OK : kfc_out_of_memory(err);
+}
+
+/* Tiles on their way through a convolution. A tile is up to 9 - taps output frames, `dilation` rows apart. */
+typedef struct {
+    const kfc_affine *layer;
+    size_t dilation, count;
+    size_t capacity, in_stride; /* of `inputs`: [point][tile][input]. `products` is [point][tile][output]. */
+    float *inputs, *products;
+    struct {
+        float *out;
+        size_t frames;
+    } tiles[GROUP_TILES];
+} tile_group;
+
+static void finish_tiles(tile_group *group) {
+    const kfc_affine *layer = group->layer;
+    for (size_t point = 0; point < POINTS; point++) {
+        layer->kernels->multiply(&(kfc_product){.in = group->inputs + point * group->capacity * group->in_stride,
+                                                .weights = layer->weights + point * layer->in_dim * layer->stride,
+                                                .bias = layer->zeros,
+                                                .out = group->products + point * group->capacity * layer->stride,
+                                                .rows = group->count,
+                                                .in_dim = layer->in_dim,
+                                                .out_dim = layer->out_dim,
+                                                .in_stride = group->in_stride,
+                                                .out_stride = layer->stride,
+                                                .floor = -INFINITY});
+    }
+    kfc_mix mix = {.matrix = layer->from_points, .bias = layer->bias, .dim = layer->out_dim, .floor = layer->floor};
+    for (size_t tile = 0; tile < group->count; tile++) {
+        mix.outputs = group->tiles[tile].frames;
+        for (size_t i = 0; i < POINTS; i++) mix.in[i] = group->products + (i * group->capacity + tile) * layer->stride;
+        for (size_t i = 0; i < mix.outputs; i++)
+            mix.out[i] = group->tiles[tile].out + i * group->dilation * layer->stride;
+        layer->kernels->mix(&mix);
+    }
+    group->count = 0;
+}
+
+/* A short tile repeats its last input row, on which the frames that it keeps do not depend. */
+static void add_tile(tile_group *group, const float *in, size_t in_stride, size_t frames, float *out) {
+    const kfc_affine *layer = group->layer;
+    kfc_mix mix = {.matrix = layer->to_points, .outputs = POINTS, .dim = layer->in_dim, .floor = -INFINITY};
+    for (size_t i = 0; i < POINTS; i++) {
+        mix.in[i] = in + KFC_MIN(i, frames + layer->taps - 2) * group->dilation * in_stride;
+        mix.out[i] = group->inputs + (i * group->capacity + group->count) * group->in_stride;
+    }
+    layer->kernels->mix(&mix);
+    group->tiles[group->count].out = out;
+    group->tiles[group->count].frames = frames;
+    if (++group->count == GROUP_TILES) finish_tiles(group);
+}
+
+static kfc_status apply_convolution(const kfc_affine *layer, kfc_rows in, const kfc_row_range *ranges,
+                                    size_t num_ranges, size_t dilation, size_t total, float *out, kfc_error *err) {
+    /* The spare tile and columns keep the eight matrices, and the rows of each, out of one another's cache sets. */
+    tile_group group = {.layer = layer,
+                        .dilation = dilation,
+                        .capacity = KFC_MIN(total, GROUP_TILES) + 1,
+                        .in_stride = kfc_round_up(layer->in_dim, KFC_MAX_LANES) + KFC_MAX_LANES};
+    group.inputs = kfc_malloc(POINTS * group.capacity, (group.in_stride + layer->stride) * sizeof(float));
+    if (!group.inputs) return kfc_out_of_memory(err);
+    group.products = group.inputs + POINTS * group.capacity * group.in_stride;
+
+    size_t tile_frames = POINTS + 1 - layer->taps;
+    for (const kfc_row_range *range = ranges; range < ranges + num_ranges; range++) {
+        size_t count = (size_t)range->count;
+        for (size_t start = 0; start < count; start += tile_frames * dilation) {
+            for (size_t row = start; row < KFC_MIN(start + dilation, count); row++) {
+                size_t frames = KFC_MIN(tile_frames, (count - row - 1) / dilation + 1);
+                add_tile(&group, in.data + ((size_t)range->first + row) * in.stride, in.stride, frames,
+                         out + row * layer->stride);
+            }
+        }
+        out += count * layer->stride;
+    }
+    finish_tiles(&group);
+    kfc_free(group.inputs);
+    return KFC_OK;
+}
+
+/* Check that `in` has the rows of each range, `step` apart, and `reach` more after the last. Count those rows. */
+static kfc_status check_ranges(kfc_rows in, const kfc_row_range *ranges, size_t num_ranges, size_t step, size_t reach,
+                               size_t *total, kfc_error *err) {
+    KFC_REQUIRE((in.data || in.rows == 0) && (ranges || num_ranges == 0) && in.dim >= 1 && in.stride >= in.dim);
+    KFC_REQUIRE(in.rows <= PTRDIFF_MAX / sizeof(float) / in.stride);
+    *total = 0;
+    for (size_t i = 0; i < num_ranges; i++) {
+        uint64_t first = (uint64_t)ranges[i].first, count = (uint64_t)ranges[i].count;
+        if (count == 0) continue;
+        if (reach >= in.rows || first >= in.rows - reach || count - 1 > (in.rows - reach - first - 1) / step ||
+            __builtin_add_overflow(*total, count, total))
+            return kfc_fail(err, KFC_ERR_RANGE, "range %zu reads outside the %zu rows of the input", i, in.rows);
+    }
+    return KFC_OK;
+}
+
+kfc_status kfc_affine_apply(const kfc_affine *layer, kfc_rows in, const kfc_row_range *ranges, size_t num_ranges,
+                            size_t dilation, float *out, size_t capacity, kfc_error *err) {
+    KFC_REQUIRE(layer && in.dim == layer->in_dim && dilation >= 1 && dilation <= SIZE_MAX / (2 * POINTS));
+    size_t total;
+    KFC_TRY(check_ranges(in, ranges, num_ranges, 1, (layer->taps - 1) * dilation, &total, err));
+    KFC_TRY(kfc_check_output(out, capacity, total, layer->stride, err));
+    if (total == 0) return KFC_OK;
+
+    uint64_t mode = kfc_flush_denormals();
+    kfc_status status = layer->taps == 1 ? apply_one_tap(layer, in, ranges, num_ranges, total, out, err)
+                                         : apply_convolution(layer, in, ranges, num_ranges, dilation, total, out, err);
+    kfc_restore_denormals(mode);
+    return status;
+}
+
+kfc_status kfc_add_row_sums(kfc_rows in, const kfc_row_range *ranges, size_t num_ranges, size_t step, double *sums,
+                            size_t capacity, kfc_error *err) {
+    KFC_REQUIRE(step >= 1 && in.dim <= MAX_DIM);
+    size_t total;
+    kfc_level level;
+    KFC_TRY(check_ranges(in, ranges, num_ranges, step, 0, &total, err));
+    KFC_TRY(kfc_check_output(sums, capacity, num_ranges, 2 * in.dim, err));
+    KFC_TRY(kfc_choose_level(&level, err));
+
+    uint64_t mode = kfc_flush_denormals();
+    for (size_t i = 0; i < num_ranges; i++) {
+        if (ranges[i].count == 0) continue;
+        kfc_layer_kernels_for(level)->add_sums(in.data + (size_t)ranges[i].first * in.stride, step * in.stride,
+                                               (size_t)ranges[i].count, in.dim, sums + 2 * i * in.dim);
+    }
+    kfc_restore_denormals(mode);
+    return KFC_OK;
+}
