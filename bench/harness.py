@@ -6,6 +6,7 @@ BENCH_SCALE=0.1 shortens the long inputs for a quick look, and BENCH_ONLY=REGEX 
 
 import contextlib
 import functools
+import json
 import os
 import re
 import shutil
@@ -36,7 +37,8 @@ class Row(NamedTuple):
     peer: str
     our_seconds: float
     peer_seconds: float
-    target: float  # the least ratio that we accept
+    target: float  # the least ratio that we accept; 0 for a row that only informs
+    note: str = ""  # peak memory, where it was measured
 
     @property
     def ratio(self) -> float:
@@ -44,7 +46,7 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         times = f"{format_time(self.our_seconds):>9} | {self.peer}: {format_time(self.peer_seconds)}"
-        return f"{self.name:<62} {self.ratio:7.2f}x {'' if self.ratio >= self.target else 'MISS':4} {times}"
+        return f"{self.name:<62} {self.ratio:7.2f}x {'' if self.ratio >= self.target else 'MISS':4} {times} {self.note}"
 
 
 def format_time(seconds: float) -> str:
@@ -59,14 +61,14 @@ def wanted(name: str) -> bool:
     return re.search(os.environ.get("BENCH_ONLY", ""), name) is not None
 
 
-def measure(*works: Work, budget: float = 1.5) -> list[float]:
+def measure(*works: Work, budget: float = 1.5, turns: int = 2) -> list[float]:
     """The wall time of each work: the median of its fastest fifth of runs, since noise only ever adds time.
 
-    The works take turns for about `budget` seconds, so that they meet the same machine; a slow one runs once or twice.
+    The works take turns so that they meet the same machine: at least `turns`, and for about `budget` seconds.
     """
     samples: list[list[float]] = [[] for _ in works]
-    started, turns = time.perf_counter(), 0
-    while turns < 2 or time.perf_counter() - started < budget:
+    started = time.perf_counter()
+    while turns > 0 or time.perf_counter() - started < budget:
         for work, times in zip(works, samples, strict=True):
             if times and times[0] > 5 * budget:
                 continue
@@ -75,7 +77,7 @@ def measure(*works: Work, budget: float = 1.5) -> list[float]:
                 before = now
                 work()
                 times.append((now := time.perf_counter()) - before)
-        turns += 1
+        turns -= 1
     return [statistics.median(sorted(times)[: len(times) // 5 + 1]) for times in samples]
 
 
@@ -173,9 +175,11 @@ def scratch() -> Iterator[Path]:
 
 
 def report(rows: Iterable[Row]) -> list[Row]:
-    """Print each row as it arrives."""
+    """Print each row as it arrives, and save them all if BENCH_JSON names a file."""
     done = []
     for row in rows:
         print(row, flush=True)
         done.append(row)
+    if path := os.environ.get("BENCH_JSON"):
+        Path(path).write_text(json.dumps(done))
     return done

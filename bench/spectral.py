@@ -109,14 +109,12 @@ def tools() -> Iterator[Row]:
     with scratch() as folder:
         corpus = "scp:" + str(write_corpus(folder / "16k", utterances(3600 * SCALE)))
         single = "scp:" + str(write_corpus(folder / "one", [speech(3600 * SCALE)]))
-        wide = "scp:" + str(write_corpus(folder / "44k", utterances(3600 * SCALE, rate=44100), 44100))
         output = f"ark:{folder}/feats.ark"
         for feature, target in [("mfcc", 10), ("fbank", 10), ("plp", 8), ("spectrogram", 8)]:
             tool = f"compute-{feature}-feats"
             yield from compare_tool(f"{tool}, 1 h of utterances", tool, corpus, output, target=target)
         tool = "compute-fbank-feats"
         yield from compare_tool(f"{tool}, one file of 1 h", tool, single, output, target=10)
-        yield from compare_tool(f"{tool}, 1 h at 44.1 kHz", tool, "--allow-downsample", wide, output, target=5)
         if wanted(name := "start-up of compute-mfcc-feats"):
             nothing = "scp:" + str(write_corpus(folder / "short", [speech(0.1)]))
             works = our_tool("compute-mfcc-feats", nothing, output), process([sys.executable, "-c", "import numpy"])

@@ -58,12 +58,12 @@ def run_ours(tool, *args, status=0, **kwargs):
     return _run([sys.executable, "-m", "kaldifeat_cy", tool, *args], status, **kwargs)
 
 
-def build_kaldi_program(source, output, *libraries):
+def build_kaldi_program(source, output, *libraries, extra=()):
     """Compile one of our C++ programs against Kaldi's libraries, such as "nnet3", as conda-forge packages them."""
     prefix = kaldi_bin().parent
     flags = ["-std=c++17", "-O1", "-w", "-DOPENFST_VER=10803", "-DHAVE_OPENBLAS", f"-I{prefix}/include"]
     flags += [f"-I{prefix}/include/kaldi", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
-    _run(["g++", source, "-o", output, *flags, *(f"-lkaldi-{name}" for name in libraries), "-lfst"], 0)
+    _run(["g++", source, "-o", output, *flags, *(f"-lkaldi-{name}" for name in libraries), "-lfst", *extra], 0)
     return output
 
 
