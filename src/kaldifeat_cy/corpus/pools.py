@@ -1,6 +1,7 @@
 """Where shards are computed: in this process, in local workers, or on a Dask cluster."""
 
 import contextlib
+import functools
 import itertools
 import os
 import signal
@@ -16,7 +17,7 @@ from .records import Shard
 Work = Callable[[Shard], str]
 Pool = Callable[[Work, Iterable[Shard]], Iterator[tuple[Shard, str]]]  # results come in any order
 
-_CONNECT_SECONDS = 30
+_CONNECT_SECONDS = 15
 _POLL_SECONDS = 5  # how soon workers that join a cluster get work
 _RESUME = "what is finished is kept, and the same command resumes"
 
@@ -37,7 +38,7 @@ def _on_executor(executor: futures.Executor, slots: Callable[[], int]) -> Pool:
         running: dict[futures.Future[str], Shard] = {}
         while True:
             for shard in itertools.islice(waiting, max(2 * slots() - len(running), 0)):
-                running[executor.submit(work, shard)] = shard
+                running[executor.submit(functools.partial(work, shard))] = shard  # Dask would walk an argument
             if not running:
                 return
             finished = futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done
@@ -82,14 +83,22 @@ def local_pool(jobs: int) -> Iterator[Pool]:
 @contextlib.contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
     distributed = require("distributed", "dask")
+    lost = f"lost the scheduler at {address}; {_RESUME}"
+
+    def count_threads() -> int:
+        try:
+            return max(sum(client.nthreads().values()), 1)
+        except OSError:
+            raise ConnectionError(lost) from None
+
     with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         if not client.nthreads():
             warnings.warn(f"the cluster at {address} has no workers yet; waiting for one", stacklevel=2)
         try:
-            yield _on_executor(client.get_executor(pure=False), lambda: max(sum(client.nthreads().values()), 1))
+            yield _on_executor(client.get_executor(pure=False), count_threads)
         except distributed.KilledWorker:
             raise ChildProcessError(
                 f"several workers died on one shard, perhaps for lack of memory; {_RESUME}"
             ) from None
         except futures.CancelledError:
-            raise ConnectionError(f"lost the scheduler at {address}; {_RESUME}") from None
+            raise ConnectionError(lost) from None

@@ -97,7 +97,7 @@ class _Spooled(_Raw):
         self.warning = decoded.warning
 
     def _read(self, size: int) -> Waveform:
-        samples = self._reader.read_up_to(size).view(self._dtype)
+        samples: Waveform = self._reader.read_up_to(size).view(self._dtype)
         return samples if self.channels == 1 else samples.reshape(-1, self.channels)
 
 

@@ -47,13 +47,12 @@ def _write_json(path: Path, value: Any, indent: int | None = None) -> None:
 
 def stage_index(scratch: Path, size: int, entries: list[Entry], failures: list[Failure]) -> None:
     """A worker's last step: say what its scratch folder holds."""
-    _write_json(scratch / "index", {"bytes": size, "entries": entries})
-    _write_json(scratch / FAILED, failures)
+    _write_json(scratch / "index", {"bytes": size, "entries": entries, "failed": failures})
 
 
-def _read_index(path: Path) -> tuple[int, list[Entry]]:
+def _read_index(path: Path) -> tuple[int, list[Entry], list[Failure]]:
     index = json.loads(path.read_bytes())
-    return index["bytes"], [Entry(*row) for row in index["entries"]]
+    return index["bytes"], [Entry(*row) for row in index["entries"]], [Failure(*row) for row in index["failed"]]
 
 
 @contextlib.contextmanager
@@ -142,7 +141,7 @@ class Store:
         for name in sorted(filter(_INDEX_NAME.fullmatch, os.listdir(self.folder / _INDEXES))):
             shard = name.removesuffix(".json")
             try:
-                size, entries = _read_index(self.folder / _INDEXES / name)
+                size, entries, _ = _read_index(self.folder / _INDEXES / name)
             except (ValueError, LookupError, TypeError):
                 continue
             if entries := self._format.intact(self._data, shard, size, entries):
@@ -153,14 +152,14 @@ class Store:
         """Move a worker's result into place. Returns the shard's name, its entries and its failures."""
         scratch = self.scratch / staged
         shard = next(name for n in itertools.count() if (name := f"{number:05}-{n}") not in self._shards)
-        entries = _read_index(scratch / "index")[1]
-        failures = [Failure(*row) for row in json.loads((scratch / FAILED).read_bytes())]
+        _, entries, failures = _read_index(scratch / "index")
         if entries:
             index = self.folder / _INDEXES / f"{shard}.json"
             index.unlink(missing_ok=True)  # that of a damaged shard must not vouch for the new data
             self._format.move(scratch, self._data, shard, entries)
             os.replace(scratch / "index", index)
-        shutil.rmtree(scratch)
+            with contextlib.suppress(OSError):  # NFS may keep a file of its own there for a while
+                scratch.rmdir()
         return shard, entries, failures
 
     def write_failures(self, failures: Iterable[Failure]) -> int:

@@ -1,0 +1,77 @@
+"""`kaldifeat-cy extract` with two jobs: against two of Kaldi's on WAV, and against decoding alone on FLAC."""
+
+import itertools
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import soundfile
+
+from harness import SCALE, Row, Work, compare, kaldi_tool, our_tool, process, report, scratch, utterances, wanted
+from harness import write_corpus as write_wavs
+
+HOURS = 10 * SCALE
+DECODE = "import sys, soundfile\nfor line in open(sys.argv[1]): soundfile.read(line.split()[1], dtype='int16')"
+FEATURES = {
+    "fbank": ("fbank", []),
+    "80-bin fbank": ("fbank", ["--num-mel-bins=80"]),
+    "MFCC": ("mfcc", []),
+}
+
+
+def _halves(script: Path) -> list[Path]:
+    lines = script.read_text().splitlines(keepends=True)
+    halves = [script.with_suffix(f".{job}") for job in (0, 1)]
+    for job, half in enumerate(halves):
+        half.write_text("".join(lines[job::2]))
+    return halves
+
+
+def _together(works: Sequence[Work]) -> Work:
+    def run() -> None:
+        with ThreadPoolExecutor(len(works)) as threads:
+            list(threads.map(lambda work: work(), works))
+
+    return run
+
+
+def _extract(script: Path, folder: Path, *flags: str) -> Work:
+    """Each run needs a fresh directory, or it would only find the work done."""
+    runs = itertools.count()
+    return lambda: our_tool("extract", "--jobs=2", *flags, script, folder / f"ours{next(runs)}")()
+
+
+def _wav_rows(script: Path, what: str, names: Sequence[str]) -> Iterator[Row]:
+    for name in names:
+        feature, flags = FEATURES[name]
+        with scratch() as out:
+            jobs = [
+                kaldi_tool(f"compute-{feature}-feats", *flags, f"scp:{half}", f"ark,scp:{out}/{n}.ark,{out}/{n}.scp")
+                for n, half in enumerate(_halves(script))
+            ]
+            ours = _extract(script, out, f"--feature={feature}", *flags)
+            yield from compare(f"extract, {name}, {what}, two jobs", ours, "Kaldi", _together(jobs), 10, budget=1)
+
+
+def _flac_rows(script: Path, what: str) -> Iterator[Row]:
+    if not wanted(name := f"extract, fbank, {what}, two jobs"):
+        return
+    with open(flac_script := script.with_name("flac.scp"), "w") as lines:
+        for key, path in map(str.split, script.read_text().splitlines()):
+            soundfile.write(flac := Path(path).with_suffix(".flac"), *soundfile.read(path, dtype="int16"))
+            print(key, flac, file=lines)
+    decode = _together([process([sys.executable, "-c", DECODE, half]) for half in _halves(flac_script)])
+    with scratch() as out:
+        yield from compare(name, _extract(flac_script, out), "decoding alone", decode, 1 / 1.3, budget=3)
+
+
+def rows() -> Iterator[Row]:
+    with scratch() as folder:
+        script = write_wavs(folder, utterances(3600 * HOURS))
+        yield from _wav_rows(script, f"{HOURS:g} h of WAV", list(FEATURES))
+        yield from _flac_rows(script, f"{HOURS:g} h of FLAC")
+
+
+if __name__ == "__main__":
+    report(rows())
