@@ -1,8 +1,12 @@
+#define _DEFAULT_SOURCE /* for madvise */
 #include "base/memory.h"
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 /* Windows has no aligned_alloc, so align by hand. The byte before a block says how far it is from malloc's. */
 void *kfc_malloc(size_t count, size_t size) {
@@ -23,4 +27,13 @@ void *kfc_calloc(size_t count, size_t size) {
 void kfc_free(void *memory) {
     unsigned char *block = memory;
     if (block) free(block - block[-1]);
+}
+
+void kfc_prefer_huge_pages(void *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t page = 1 << 21, before = -(uintptr_t)memory % page;
+    if (size >= before + page) madvise((char *)memory + before, (size - before) / page * page, MADV_HUGEPAGE);
+#else
+    (void)memory, (void)size;
+#endif
 }

@@ -11,6 +11,9 @@ void *kfc_calloc(size_t count, size_t size);
 void *kfc_malloc(size_t count, size_t size);
 void kfc_free(void *memory);
 
+/* A hint for a large block that is about to be filled whole: page faults would cost more than filling it. */
+void kfc_prefer_huge_pages(void *memory, size_t size);
+
 #define KFC_NEW(type, count) ((type *)kfc_calloc(count, sizeof(type)))
 
 #define KFC_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -7,27 +7,23 @@
 
 enum { DOUBLES = KFC_LANES / 2, BLOCK = KFC_PANEL_ROWS * DOUBLES };
 
-/* KFC_LANES / 2 floats, as doubles. */
-KFC_INLINE vd widen(const float *from) {
-#if defined(__AVX512F__) && KFC_LANES == 16
-    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
-#elif defined(__AVX2__) && KFC_LANES == 8
-    return _mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-    typedef float half __attribute__((vector_size(2 * KFC_LANES), aligned(1), may_alias));
-    return __builtin_convertvector(*(const half *)from, vd);
-#endif
-}
+typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 
-KFC_INLINE double total(vd x) {
-    typedef double pair __attribute__((vector_size(16)));
+KFC_INLINE pair fold(vd x) {
     union {
         vd all;
         pair part[DOUBLES / 2];
     } lanes = {x};
-    KFC_UNROLL for (int n = DOUBLES / 4; n > 0; n /= 2) KFC_UNROLL for (int i = 0; i < n; i++) lanes.part[i] +=
-        lanes.part[i + n];
-    return lanes.part[0][0] + lanes.part[0][1];
+    KFC_UNROLL for (int n = DOUBLES / 4; n > 0; n /= 2) {
+        KFC_UNROLL for (int i = 0; i < n; i++) lanes.part[i] += lanes.part[i + n];
+    }
+    return lanes.part[0];
+}
+
+/* The sum of the lanes of x, and that of y. */
+KFC_INLINE pair totals(vd x, vd y) {
+    pair a = fold(x), b = fold(y);
+    return (pair){a[0], b[0]} + (pair){a[1], b[1]};
 }
 
 /* `frames` by `stripes` outputs, held in registers. */
@@ -109,7 +105,7 @@ static void accumulate(const kfc_ivector_shape *shape, const kfc_contribution *t
         for (size_t g = 0; g < count; g++) {
             vd weight = vd_splat(terms[g].count);
             KFC_UNROLL for (int v = 0; v < 8; v++) sums[v] =
-                vd_fma(weight, widen(terms[g].quadratic + i + v * DOUBLES), sums[v]);
+                vd_fma(weight, vd_load_floats(terms[g].quadratic + i + v * DOUBLES), sums[v]);
         }
         KFC_UNROLL for (int v = 0; v < 8; v++) vd_store(quadratic + i + v * DOUBLES, sums[v]);
     }
@@ -118,8 +114,9 @@ static void accumulate(const kfc_ivector_shape *shape, const kfc_contribution *t
         for (size_t g = 0; g < count; g++) {
             const float *stripe = terms[g].linear + column * shape->depth;
             for (size_t d = 0; d < shape->depth; d += 2)
-                KFC_UNROLL for (int v = 0; v < 4; v++) sums[v] = vd_fma(
-                    vd_splat(terms[g].features[d + v / 2]), widen(stripe + d * KFC_LANES + v * DOUBLES), sums[v]);
+                KFC_UNROLL for (int v = 0; v < 4; v++) sums[v] =
+                    vd_fma(vd_splat(terms[g].features[d + v / 2]), vd_load_floats(stripe + d * KFC_LANES + v * DOUBLES),
+                           sums[v]);
         }
         vd_store(linear + column, sums[0] + sums[2]);
         vd_store(linear + column + DOUBLES, sums[1] + sums[3]);
@@ -128,42 +125,46 @@ static void accumulate(const kfc_ivector_shape *shape, const kfc_contribution *t
 
 static size_t panel_size(size_t row) { return (row + KFC_PANEL_ROWS + DOUBLES - 1) / DOUBLES * BLOCK; }
 
-/* Add a panel's part of L x and of L' x to y. */
-KFC_INLINE void multiply_panel(const double *panel, size_t row, const double *x, double *y) {
+/* Write a panel's rows of L x to `lower`, and add its part of L' x to `upper`. */
+KFC_INLINE void multiply_panel(const double *panel, size_t row, const double *x, double *lower, double *upper) {
     vd along[KFC_PANEL_ROWS] = {0}, own[KFC_PANEL_ROWS];
     KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) own[r] = vd_splat(x[row + r]);
     for (size_t column = 0; column < row + KFC_PANEL_ROWS; column += DOUBLES, panel += BLOCK) {
-        vd across = vd_load(x + column), down = vd_load(y + column);
+        vd across = vd_load(x + column), down = vd_load(upper + column);
         KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) {
-            vd element = vd_load(panel + r * DOUBLES);
+            vd element = vd_in_register(vd_load(panel + r * DOUBLES));
             along[r] = vd_fma(element, across, along[r]);
             down = vd_fma(element, own[r], down);
         }
-        vd_store(y + column, down);
+        vd_store(upper + column, down);
     }
-    KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) y[row + r] += total(along[r]);
+    KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r += 2) * (pair *)(lower + row + r) = totals(along[r], along[r + 1]);
 }
 
 typedef struct {
     size_t dim, padded_dim;
     const double *edge; /* the end of the triangle at which the last product stopped */
     bool upward;
+    double *lower; /* scratch, with zeros as padding */
 } symmetric;
 
 /* y = A x. A triangle of the usual size is a little larger than the first cache. Products run down and up it by turns,
  * so that each starts on what the last one left there. */
 static void multiply(symmetric *a, const double *x, double *y) {
-    for (size_t i = 0; i < a->padded_dim; i += DOUBLES) vd_store(y + i, (vd){0});
-    size_t panels = (a->dim + KFC_PANEL_ROWS - 1) / KFC_PANEL_ROWS;
+    size_t panels = (a->dim + KFC_PANEL_ROWS - 1) / KFC_PANEL_ROWS, size = a->padded_dim;
     const double *edge = a->edge;
+    double *lower = a->lower;
+    bool upward = a->upward;
+    memset(y, 0, size * sizeof(double));
     for (size_t i = 0; i < panels; i++) {
-        size_t row = (a->upward ? panels - 1 - i : i) * KFC_PANEL_ROWS;
-        const double *panel = a->upward ? edge - panel_size(row) : edge;
-        edge = a->upward ? panel : panel + panel_size(row);
-        multiply_panel(panel, row, x, y);
+        size_t row = (upward ? panels - 1 - i : i) * KFC_PANEL_ROWS;
+        const double *panel = upward ? edge - panel_size(row) : edge;
+        edge = upward ? panel : panel + panel_size(row);
+        multiply_panel(panel, row, x, lower, y);
     }
+    for (size_t i = 0; i < size; i += DOUBLES) vd_store(y + i, vd_load(y + i) + vd_load(lower + i));
     a->edge = edge;
-    a->upward = !a->upward;
+    a->upward = !upward;
 }
 
 KFC_INLINE double dot(const double *x, const double *y, size_t size) {
@@ -171,7 +172,8 @@ KFC_INLINE double dot(const double *x, const double *y, size_t size) {
     for (size_t i = 0; i < size; i += KFC_LANES)
         KFC_UNROLL for (int v = 0; v < 2; v++) sums[v] =
             vd_fma(vd_load(x + i + v * DOUBLES), vd_load(y + i + v * DOUBLES), sums[v]);
-    return total(sums[0] + sums[1]);
+    pair halves = fold(sums[0] + sums[1]);
+    return halves[0] + halves[1];
 }
 
 /* out = factor x + y. */
@@ -193,7 +195,7 @@ static bool solve(const kfc_ivector_shape *shape, const double *triangle, const 
     const double drift = 1e4; /* when the squared residual has moved by this factor, it is computed afresh */
     size_t size = shape->padded_dim;
     double *residual = scratch, *direction = residual + size, *image = direction + size;
-    symmetric a = {shape->dim, size, triangle, false};
+    symmetric a = {shape->dim, size, triangle, false, image + size};
     double initial = find_residual(&a, b, x, residual), current = initial, fresh = initial;
     memcpy(direction, residual, size * sizeof(double));
     for (int step = 0; step < steps && current > DBL_MIN; step++) {
@@ -209,18 +211,48 @@ static bool solve(const kfc_ivector_shape *shape, const double *triangle, const 
     return current <= initial || current <= initial + 1e-10 * dot(b, b, size);
 }
 
-static void cross(const double *a, size_t a_stride, const double *b, size_t b_stride, size_t depth, size_t columns,
-                  double *out) {
-    for (size_t column = 0; column < columns; column += KFC_LANES) {
-        vd sums[KFC_PANEL_ROWS][2] = {0};
-        for (size_t d = 0; d < depth; d++) {
-            KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) KFC_UNROLL for (int v = 0; v < 2; v++) sums[r][v] =
-                vd_fma(vd_splat(a[d * a_stride + r]), vd_load(b + d * b_stride + column + v * DOUBLES), sums[r][v]);
+/* KFC_PANEL_ROWS by KFC_LANES elements of a' b. */
+KFC_INLINE void cross(const double *a, size_t a_stride, const double *b, size_t b_stride, size_t depth,
+                      vd sums[KFC_PANEL_ROWS][2]) {
+    KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) sums[r][0] = sums[r][1] = (vd){0};
+    for (size_t d = 0; d < depth; d++, a += a_stride, b += b_stride) {
+        vd left = vd_load(b), right = vd_load(b + DOUBLES);
+        KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) {
+            sums[r][0] = vd_fma(vd_splat(a[r]), left, sums[r][0]);
+            sums[r][1] = vd_fma(vd_splat(a[r]), right, sums[r][1]);
         }
-        KFC_UNROLL for (int r = 0; r < KFC_PANEL_ROWS; r++) KFC_UNROLL for (int v = 0; v < 2; v++)
-            vd_store(out + r * b_stride + column + v * DOUBLES, sums[r][v]);
     }
 }
 
+static void derive(const kfc_ivector_shape *shape, const double *precision, const double *projection, double *product,
+                   float *terms) {
+    size_t depth = shape->depth, stride = shape->padded_dim;
+    float *linear = terms + shape->triangle_size, *panel = terms;
+    vd sums[KFC_PANEL_ROWS][2];
+    for (size_t column = 0; column < stride; column += KFC_LANES)
+        for (size_t row = 0; row < depth; row += KFC_PANEL_ROWS) {
+            cross(precision + row, depth, projection + column, stride, depth, sums);
+            KFC_UNROLL for (size_t i = 0; i < 2 * KFC_PANEL_ROWS; i++) {
+                vd_store(product + (row + i / 2) * stride + column + i % 2 * DOUBLES, sums[i / 2][i % 2]);
+                vd_store_floats(linear + column * depth + row * KFC_LANES + i * DOUBLES, sums[i / 2][i % 2]);
+            }
+        }
+    for (size_t row = 0; row < shape->dim; panel += panel_size(row), row += KFC_PANEL_ROWS) {
+        size_t width = panel_size(row) / KFC_PANEL_ROWS;
+        for (size_t column = 0; column < width; column += KFC_LANES) {
+            cross(projection + row, stride, product + column, stride, depth, sums);
+            KFC_UNROLL for (size_t i = 0; i < 2 * KFC_PANEL_ROWS; i++) {
+                if (column + i % 2 * DOUBLES < width)
+                    vd_store_floats(panel + column * KFC_PANEL_ROWS + i % 2 * BLOCK + i / 2 * DOUBLES,
+                                    sums[i / 2][i % 2]);
+            }
+        }
+        for (size_t r = 0; r < KFC_PANEL_ROWS; r++)
+            for (size_t column = row + r; column < width; column++)
+                panel[column / DOUBLES * BLOCK + r * DOUBLES + column % DOUBLES] *= column == row + r ? 0.5f : 0;
+    }
+    memset(panel, 0, (size_t)(linear - panel) * sizeof(float));
+}
+
 const kfc_ivector_kernels KFC_KERNELS(kfc_ivector_kernels) = {KFC_LANES,  project, select_best,
-                                                              accumulate, solve,   cross};
+                                                              accumulate, solve,   derive};

@@ -18,7 +18,7 @@ enum {
     KFC_PANEL_ROWS = 4,
     KFC_PROJECT_ROWS = 6, /* `project` is fastest on multiples of this many frames */
     KFC_SCORE_PADDING = 4 * KFC_MAX_LANES,
-    KFC_SOLVER_VECTORS = 3
+    KFC_SOLVER_VECTORS = 4
 };
 
 /* y = x W + b. `weights` is striped, with b as a last row; `columns` is a multiple of the lanes. */
@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     size_t dim, padded_dim; /* of an i-vector; vectors are padded with zeros to a multiple of the lanes */
-    size_t depth;           /* the rows of a linear matrix, padded to an even number */
+    size_t depth;           /* the rows of a linear matrix, padded to a multiple of KFC_PANEL_ROWS */
     size_t triangle_size;   /* padded to a multiple of 4 * lanes */
 } kfc_ivector_shape;
 
@@ -64,9 +64,10 @@ typedef struct {
     bool (*solve)(const kfc_ivector_shape *shape, const double *a, const double *b, int steps, double *x,
                   double *scratch);
 
-    /* KFC_PANEL_ROWS rows of a' b, over its first `columns` columns, rounded up to the lanes. */
-    void (*cross)(const double *a, size_t a_stride, const double *b, size_t b_stride, size_t depth, size_t columns,
-                  double *out);
+    /* One Gaussian's terms: the triangle of M' P M, then P M, striped. `precision` P is depth x depth; `projection` M
+     * and the scratch `product` are depth x padded_dim. */
+    void (*derive)(const kfc_ivector_shape *shape, const double *precision, const double *projection, double *product,
+                   float *terms);
 } kfc_ivector_kernels;
 
 KFC_DECLARE_KERNELS(kfc_ivector_kernels)

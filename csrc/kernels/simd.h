@@ -109,6 +109,25 @@ KFC_INLINE vd vd_load(const double *from) { return *(const vd_unaligned *)from; 
 KFC_INLINE void vf_store(float *to, vf x) { *(vf_unaligned *)to = x; }
 KFC_INLINE void vd_store(double *to, vd x) { *(vd_unaligned *)to = x; }
 
+/* KFC_LANES / 2 floats as doubles, and back. */
+typedef float vf_half __attribute__((vector_size(2 * KFC_LANES), aligned(1), may_alias));
+KFC_INLINE vd vd_load_floats(const float *from) {
+#if defined(KFC_X86_3) /* GCC would convert in two halves */
+    return KFC_X86_1(cvtps_pd, *(const vf_half *)from);
+#else
+    return __builtin_convertvector(*(const vf_half *)from, vd);
+#endif
+}
+KFC_INLINE void vd_store_floats(float *to, vd x) { *(vf_half *)to = __builtin_convertvector(x, vf_half); }
+
+/* x86 compilers load a value again for each of its uses, unless it has been through this. */
+KFC_INLINE vd vd_in_register(vd x) {
+#if defined(KFC_X86_1)
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 KFC_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 KFC_INLINE vf vf_from_ints(vi x) { return __builtin_convertvector(x, vf); }
 

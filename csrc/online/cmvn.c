@@ -160,6 +160,11 @@ bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *n
     return true;
 }
 
+void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const float *after, double sign) {
+    add_frame(cmvn->window, before, cmvn->dim, -sign);
+    add_frame(cmvn->window, after, cmvn->dim, sign);
+}
+
 void kfc_apply_norm(const float *norm, size_t dim, const float *frame, float *out) {
     for (size_t d = 0; d < dim; d++) out[d] = (frame[d] - norm[d]) * norm[dim + d];
 }

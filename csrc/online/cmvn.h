@@ -40,6 +40,9 @@ static inline bool kfc_online_cmvn_is_frozen(const kfc_online_cmvn *cmvn) { retu
 /* Move the window on to `frame`, and write its norm unless the statistics are frozen. False if memory is short. */
 bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *norm);
 
+/* The window's statistics added a frame (`sign` 1) or took it away (-1) as `before`; let it have been `after`. */
+void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const float *after, double sign);
+
 void kfc_apply_norm(const float *norm, size_t dim, const float *frame, float *out);
 
 /* kfc_online_cmvn_apply without its checks. False if memory is short. */

@@ -116,76 +116,40 @@ static bool lay_out_terms(kfc_ivector_model *model, size_t dim) {
         size += KFC_PANEL_ROWS * kfc_round_up(row + KFC_PANEL_ROWS, width);
     }
     kfc_ivector_shape *shape = &model->shape;
-    *shape = (kfc_ivector_shape){dim, kfc_round_up(dim, lanes), kfc_round_up(model->lda_dim, 2),
+    *shape = (kfc_ivector_shape){dim, kfc_round_up(dim, lanes), kfc_round_up(model->lda_dim, KFC_PANEL_ROWS),
                                  kfc_round_up(size, 4 * lanes)};
     model->term_size = shape->triangle_size + shape->depth * shape->padded_dim;
     return true;
 }
 
-/* Dense matrices for one Gaussian, padded with zeros. `precision` is `depth` wide, the others are padded_dim. */
-typedef struct {
-    size_t depth;
-    double *precision, *projection, *product, *panel;
-} derivation;
-
-/* Round `groups` groups of `width` doubles, where `width` is even, and spread them `spacing` apart. */
-static void scatter(const double *from, size_t groups, size_t width, size_t spacing, float *to) {
-    for (size_t i = 0; i < width; i += 2)
-        for (size_t group = 0; group < groups; group++) {
-            const double *pair = from + group * width + i;
-            to[group * spacing + i] = (float)pair[0], to[group * spacing + i + 1] = (float)pair[1];
-        }
-}
-
-static bool derive_terms(const kfc_ivector_model *model, const double *projection, const double *packed,
-                         const derivation *work, float *terms) {
+/* `scratch` has room for the matrices that `derive` takes, and zeros as their padding. False for impossible values. */
+static bool derive_terms(kfc_ivector_model *model, const kfc_ivector_arrays *arrays, size_t gaussian, double *scratch) {
     const kfc_ivector_shape *shape = &model->shape;
-    size_t lanes = model->kernels->lanes, dim = model->lda_dim, stride = shape->padded_dim;
+    size_t dim = model->lda_dim, depth = shape->depth, stride = shape->padded_dim;
+    double *projection = scratch, *product = projection + depth * stride, *precision = product + depth * stride;
+    const double *packed = arrays->inv_covariances + gaussian * kfc_packed_size(dim);
     for (size_t i = 0; i < dim; i++) {
-        memcpy(work->projection + i * stride, projection + i * shape->dim, shape->dim * sizeof(double));
-        for (size_t j = 0; j <= i; j++)
-            work->precision[i * work->depth + j] = work->precision[j * work->depth + i] = *packed++;
+        memcpy(projection + i * stride, arrays->projections + (gaussian * dim + i) * shape->dim,
+               shape->dim * sizeof(double));
+        for (size_t j = 0; j <= i; j++) precision[i * depth + j] = precision[j * depth + i] = *packed++;
         if (!(packed[-1] > 0)) return false;
     }
-    memset(terms, 0, model->term_size * sizeof(float));
-    for (size_t row = 0; row < dim; row += KFC_PANEL_ROWS)
-        model->kernels->cross(work->precision + row, work->depth, work->projection, stride, dim, stride,
-                              work->product + row * stride);
-    for (size_t row = 0; row < dim; row++)
-        scatter(work->product + row * stride, stride / lanes, lanes, shape->depth * lanes,
-                terms + shape->triangle_size + row * lanes);
-
-    for (size_t row = 0; row < shape->dim; row += KFC_PANEL_ROWS) {
-        size_t width = lanes / 2, columns = kfc_round_up(row + KFC_PANEL_ROWS, width);
-        model->kernels->cross(work->projection + row, stride, work->product, stride, dim, columns, work->panel);
-        for (size_t r = 0; r < KFC_PANEL_ROWS; r++) {
-            double *values = work->panel + r * stride;
-            values[row + r] /= 2;
-            for (size_t column = row + r + 1; column < columns; column++) values[column] = 0;
-            scatter(values, columns / width, width, KFC_PANEL_ROWS * width, terms + model->row_starts[row + r]);
-        }
-    }
+    float *terms = model->terms + gaussian * model->term_size;
+    model->kernels->derive(shape, precision, projection, product, terms);
     return !kfc_exceeds(terms, model->term_size, MAX_PARAMETER);
 }
 
 static kfc_status load_extractor(kfc_ivector_model *model, const kfc_ivector_arrays *arrays, kfc_error *err) {
     if (!lay_out_terms(model, arrays->ivector_dim)) return kfc_out_of_memory(err);
     model->terms = kfc_malloc(arrays->num_gaussians, model->term_size * sizeof(float));
-    size_t dim = model->lda_dim, depth = kfc_round_up(dim, KFC_PANEL_ROWS), stride = model->shape.padded_dim;
-    double *memory = model->terms ? KFC_NEW(double, (2 * depth + KFC_PANEL_ROWS) * stride + depth * depth) : NULL;
-    if (!memory) return kfc_out_of_memory(err);
-    derivation work = {.depth = depth, .projection = memory, .product = memory + depth * stride};
-    work.panel = work.product + depth * stride;
-    work.precision = work.panel + KFC_PANEL_ROWS * stride;
-
+    size_t depth = model->shape.depth, g = 0;
+    double *scratch = model->terms ? KFC_NEW(double, depth * (2 * model->shape.padded_dim + depth)) : NULL;
+    if (!scratch) return kfc_out_of_memory(err);
+    kfc_prefer_huge_pages(model->terms, arrays->num_gaussians * model->term_size * sizeof(float));
     uint64_t mode = kfc_flush_denormals();
-    size_t g = 0;
-    while (g < arrays->num_gaussians &&
-           derive_terms(model, arrays->projections + g * dim * arrays->ivector_dim,
-                        arrays->inv_covariances + g * kfc_packed_size(dim), &work, model->terms + g * model->term_size))
-        g++;
+    while (g < arrays->num_gaussians && derive_terms(model, arrays, g, scratch)) g++;
     kfc_restore_denormals(mode);
-    kfc_free(memory);
+    kfc_free(scratch);
     if (g == arrays->num_gaussians) return KFC_OK;
     return kfc_fail(err, KFC_ERR_SAMPLE,
                     "Gaussian %zu of the i-vector extractor has NaN, infinity or a negative variance", g);

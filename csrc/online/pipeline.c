@@ -9,7 +9,7 @@
 #include "online/pipeline_model.h"
 #include "online/stream.h"
 
-enum { BLOCK = 64 };
+enum { STRETCH = 20 };
 
 typedef struct {
     kfc_stream stream;
@@ -17,8 +17,8 @@ typedef struct {
     kfc_stream *features, *pitch;
     kfc_queue base; /* the frames taken from `features` */
     kfc_online_cmvn *cmvn;
-    kfc_queue norms; /* for each frame that the CMVN has seen */
-    float *block;    /* scratch for BLOCK frames of input, if there is CMVN */
+    kfc_queue norms;                 /* for each frame that the CMVN has seen */
+    float *entered, *left, *scratch; /* STRETCH frames of input each, if there is CMVN */
     kfc_ivector_stream *ivectors;
 } pipeline;
 
@@ -79,8 +79,10 @@ static kfc_status write_raw(pipeline *self, int64_t first, int64_t end, float *o
     return write_pitch(self, first, end, out, stride, err);
 }
 
-/* Later audio revises pitch, and Kaldi's CMVN fetches a frame anew when it leaves the window, or enters a state.
- * So bring the window's frames before `end` up to date. */
+/* Later audio revises pitch, so the CMVN depends on when it fetches a frame. Kaldi's does so as the frame enters the
+ * window and as it leaves; again for all that did either in a STRETCH, when the next one starts; and for a state. */
+
+/* Bring the window's frames before `end` up to date. */
 static kfc_status revise_window(pipeline *self, int64_t end, kfc_error *err) {
     kfc_queue *window = &self->cmvn->frames;
     if (window->begin == window->end) return KFC_OK;
@@ -88,23 +90,45 @@ static kfc_status revise_window(pipeline *self, int64_t end, kfc_error *err) {
                        self->model->input_dim, err);
 }
 
-/* Move the CMVN on over the frames before `end`. */
-static kfc_status update_norms(pipeline *self, int64_t end, kfc_error *err) {
-    size_t dim = self->model->input_dim;
-    for (int64_t first; (first = self->norms.end) < end;) {
-        int64_t stop = KFC_MIN(first + BLOCK, end);
-        KFC_TRY(write_raw(self, first, stop, self->block, dim, err));
-        KFC_TRY(revise_window(self, stop - self->cmvn->config.cmn_window, err));
-        size_t count = (size_t)(stop - first), done = 0;
-        float *norms = kfc_queue_push(&self->norms, count);
-        uint64_t mode = kfc_flush_denormals();
-        while (norms && done < count &&
-               kfc_online_cmvn_advance(self->cmvn, self->block + done * dim, norms + 2 * done * dim))
-            done++;
-        kfc_restore_denormals(mode);
-        if (done < count) return kfc_out_of_memory(err);
+/* `counted` holds the STRETCH frames before `end` as the window counted them, with `sign`. The first one stands. */
+static kfc_status recount(pipeline *self, const float *counted, int64_t end, double sign, kfc_error *err) {
+    int64_t first = KFC_MAX(end - STRETCH + 1, 0);
+    if (first >= end) return KFC_OK;
+    size_t dim = self->model->input_dim, count = (size_t)(end - first);
+    counted += (STRETCH - count) * dim;
+    KFC_TRY(write_pitch(self, first, end, memcpy(self->scratch, counted, count * dim * sizeof(float)), dim, err));
+    for (size_t i = 0; i < count; i++)
+        kfc_online_cmvn_recount(self->cmvn, counted + i * dim, self->scratch + i * dim, sign);
+    return KFC_OK;
+}
+
+/* Move the CMVN on over frames [first, end), which lie in one stretch. */
+static kfc_status advance_cmvn(pipeline *self, int64_t first, int64_t end, kfc_error *err) {
+    const kfc_queue *window = &self->cmvn->frames;
+    size_t dim = self->model->input_dim, at = (size_t)(first % STRETCH) * dim;
+    int64_t length = self->cmvn->config.cmn_window;
+    if (self->pitch && at == 0) {
+        KFC_TRY(recount(self, self->entered, first, 1, err));
+        KFC_TRY(recount(self, self->left, first - length, -1, err));
+    }
+    KFC_TRY(write_raw(self, first, end, self->entered + at, dim, err));
+    KFC_TRY(revise_window(self, end - length, err));
+    for (int64_t t = first; t < end; t++, at += dim) {
+        if (t >= length) memcpy(self->left + at, kfc_queue_at(window, t - length), window->row_size);
+        float *norm = kfc_queue_push(&self->norms, 1);
+        if (!norm || !kfc_online_cmvn_advance(self->cmvn, self->entered + at, norm)) return kfc_out_of_memory(err);
     }
     return KFC_OK;
+}
+
+/* Move the CMVN on over all frames before `end`. */
+static kfc_status update_norms(pipeline *self, int64_t end, kfc_error *err) {
+    kfc_status status = KFC_OK;
+    uint64_t mode = kfc_flush_denormals();
+    for (int64_t first; status == KFC_OK && (first = self->norms.end) < end;)
+        status = advance_cmvn(self, first, KFC_MIN(first - first % STRETCH + STRETCH, end), err);
+    kfc_restore_denormals(mode);
+    return status;
 }
 
 static kfc_status write_input(pipeline *self, int64_t first, int64_t end, float *out, size_t stride, kfc_error *err) {
@@ -138,7 +162,7 @@ static void forget(kfc_stream *stream, int64_t frame) {
     pipeline *self = (pipeline *)stream;
     kfc_queue_forget(&self->norms, frame);
     kfc_queue_forget(&self->base, self->cmvn ? KFC_MIN(frame, self->norms.end) : frame);
-    kfc_stream_forget(self->pitch, self->cmvn ? KFC_MIN(frame, self->cmvn->frames.begin) : frame);
+    kfc_stream_forget(self->pitch, self->cmvn ? KFC_MIN(frame, self->cmvn->frames.begin - STRETCH) : frame);
     kfc_ivector_forget(self->ivectors, frame);
 }
 
@@ -150,7 +174,7 @@ static void release(kfc_stream *stream) {
     kfc_ivector_stream_destroy(self->ivectors);
     kfc_queue_free(&self->base);
     kfc_queue_free(&self->norms);
-    kfc_free(self->block);
+    kfc_free(self->entered);
 }
 
 static const kfc_stream_ops ops = {accept, finish, num_frames_ready, get_frames, forget, release};
@@ -164,7 +188,10 @@ static kfc_status open_parts(pipeline *self, const kfc_pipeline_model *model, ui
     self->stream.audio = self->features->audio;
     if (model->pitch) KFC_TRY(kfc_pitch_stream(model->pitch, seed, &self->pitch, err));
     if (model->cmvn) {
-        if (!(self->block = KFC_NEW(float, BLOCK * model->input_dim))) return kfc_out_of_memory(err);
+        size_t size = STRETCH * model->input_dim;
+        if (!(self->entered = KFC_NEW(float, 3 * size))) return kfc_out_of_memory(err);
+        self->left = self->entered + size;
+        self->scratch = self->left + size;
         KFC_TRY(kfc_online_cmvn_open(model->cmvn, &self->cmvn, err));
     }
     return model->ivectors ? kfc_ivector_stream_create(model->ivectors, &self->ivectors, err) : KFC_OK;
@@ -236,10 +263,10 @@ kfc_status kfc_pipeline_get_state(kfc_stream *stream, kfc_pipeline_part part, do
     size_t dim = self->model->input_dim;
     KFC_TRY(revise_window(self, INT64_MAX, err));
     KFC_TRY(kfc_online_cmvn_get_state(self->cmvn, state, capacity, err));
-    for (int64_t first = self->norms.end, end = count_ready(self, part); first < end; first += BLOCK) {
-        int64_t stop = KFC_MIN(first + BLOCK, end);
-        KFC_TRY(write_raw(self, first, stop, self->block, dim, err));
-        kfc_cmvn_state_add(state, (kfc_features){self->block, (size_t)(stop - first), dim});
+    for (int64_t first = self->norms.end, end = count_ready(self, part); first < end; first += STRETCH) {
+        int64_t stop = KFC_MIN(first + STRETCH, end);
+        KFC_TRY(write_raw(self, first, stop, self->scratch, dim, err));
+        kfc_cmvn_state_add(state, (kfc_features){self->scratch, (size_t)(stop - first), dim});
     }
     return KFC_OK;
 }

@@ -38,15 +38,17 @@ class IvectorModel:
     ) -> tuple[_Floats, _Doubles]: ...
 
 class PipelineModel:
-    def __init__(
-        self,
+    @staticmethod
+    def create(
         features: NativeOptions,
         pitch: NativeOptions | None,
         pitch_processing: NativeOptions | None,
         cmvn: NativeOptions | None,
         global_cmvn_stats: _Doubles | None,
         ivectors: IvectorModel | None,
-    ) -> None: ...
+    ) -> PipelineModel: ...
+    @staticmethod
+    def load(blob: bytes | memoryview) -> PipelineModel: ...
     def dim(self, part: int) -> int: ...
 
 class PipelineHalf(Frames):

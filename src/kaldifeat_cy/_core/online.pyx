@@ -74,6 +74,7 @@ cdef extern from "kaldifeat_cy.h" nogil:
 
     ctypedef struct kfc_pipeline_model
     kfc_status kfc_pipeline_model_create(const kfc_pipeline_parts *parts, kfc_pipeline_model **model, kfc_error *err)
+    kfc_status kfc_pipeline_model_load(const void *blob, size_t size, kfc_pipeline_model **model, kfc_error *err)
     void kfc_pipeline_model_destroy(kfc_pipeline_model *model)
     size_t kfc_pipeline_dim(const kfc_pipeline_model *model, kfc_pipeline_part part)
     size_t kfc_pipeline_state_size(const kfc_pipeline_model *model, kfc_pipeline_part part)
@@ -112,7 +113,8 @@ cdef class Cmvn:
 
     def __cinit__(self, NativeOptions options not None, const double[:, ::1] global_stats not None):
         cdef kfc_error err
-        check(kfc_online_cmvn_create(options.ptr, &global_stats[0, 0], global_stats.shape[1] - 1, &self.ptr, &err), &err)
+        cdef size_t dim = global_stats.shape[1] - 1
+        check(kfc_online_cmvn_create(options.ptr, &global_stats[0, 0], dim, &self.ptr, &err), &err)
 
     def __dealloc__(self):
         kfc_online_cmvn_destroy(self.ptr)
@@ -216,24 +218,33 @@ cdef const kfc_options *pointer_of(NativeOptions options) noexcept:
 
 
 cdef class PipelineModel:
-    """All but `features` may be None. `global_cmvn_stats` has two rows."""
-
     cdef kfc_pipeline_model *ptr
     cdef IvectorModel ivectors
 
-    def __cinit__(self, NativeOptions features, NativeOptions pitch, NativeOptions pitch_processing,
-                  NativeOptions cmvn, const double[:, ::1] global_cmvn_stats, IvectorModel ivectors):
+    @staticmethod
+    def create(NativeOptions features, NativeOptions pitch, NativeOptions pitch_processing, NativeOptions cmvn,
+               const double[:, ::1] global_cmvn_stats, IvectorModel ivectors):
+        """All but `features` may be None. `global_cmvn_stats` has two rows."""
+        cdef PipelineModel model = PipelineModel.__new__(PipelineModel)
         cdef kfc_pipeline_parts parts = kfc_pipeline_parts(
             pointer_of(features), pointer_of(pitch), pointer_of(pitch_processing), pointer_of(cmvn), NULL, 0, NULL)
         if global_cmvn_stats is not None:
             parts.global_cmvn_stats, parts.cmvn_dim = &global_cmvn_stats[0, 0], global_cmvn_stats.shape[1] - 1
         if ivectors is not None:
-            parts.ivectors, self.ivectors = ivectors.ptr, ivectors
+            parts.ivectors, model.ivectors = ivectors.ptr, ivectors
         cdef kfc_error err
         cdef kfc_status status
         with nogil:
-            status = kfc_pipeline_model_create(&parts, &self.ptr, &err)
+            status = kfc_pipeline_model_create(&parts, &model.ptr, &err)
         check(status, &err)
+        return model
+
+    @staticmethod
+    def load(const unsigned char[::1] blob not None):
+        cdef PipelineModel model = PipelineModel.__new__(PipelineModel)
+        cdef kfc_error err
+        check(kfc_pipeline_model_load(&blob[0], blob.shape[0], &model.ptr, &err), &err)
+        return model
 
     def __dealloc__(self):
         kfc_pipeline_model_destroy(self.ptr)
@@ -321,6 +332,9 @@ cdef class PipelineHalf(Frames):
     cdef int64_t count_ready(self) noexcept:
         with self.pipeline.lock:
             return kfc_pipeline_num_frames_ready(self.pipeline.ptr, self.part)
+
+    cdef int64_t count_forgotten(self) noexcept:
+        return self.pipeline.count_forgotten()
 
     cdef int fetch(self, int64_t first, size_t count, float *out) except -1:
         with self.pipeline.lock:

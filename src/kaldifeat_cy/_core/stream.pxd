@@ -11,6 +11,7 @@ cdef extern from "kaldifeat_cy/stream.h" nogil:
 cdef class Frames:
     cdef readonly Py_ssize_t dim
     cdef int64_t count_ready(self) noexcept
+    cdef int64_t count_forgotten(self) noexcept
     cdef int fetch(self, int64_t first, size_t count, float *out) except -1
 
 

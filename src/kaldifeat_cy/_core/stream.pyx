@@ -38,6 +38,9 @@ cdef class Frames:
     cdef int64_t count_ready(self) noexcept:
         return 0
 
+    cdef int64_t count_forgotten(self) noexcept:
+        return 0
+
     cdef int fetch(self, int64_t first, size_t count, float *out) except -1:
         raise NotImplementedError
 
@@ -63,6 +66,10 @@ cdef class Frames:
                 self.fetch(frame_number(frames.start), len(frames), out.data)
             return out.array
         indices = [frame_number(frame) for frame in frames]
+        if indices and max(indices) >= self.count_ready():  # fail before a pipeline has consumed the others
+            self.get_frame(max(indices))
+        if indices and min(indices) < self.count_forgotten():
+            self.get_frame(min(indices))
         out = Floats.allocate((len(indices), self.dim))
         cdef Py_ssize_t start = 0, end
         for end in range(1, len(indices) + 1):  # a run of consecutive frames fills the lanes
@@ -88,6 +95,10 @@ cdef class Stream(Frames):
     cdef int64_t count_ready(self) noexcept:
         with self.lock:
             return kfc_stream_num_frames_ready(self.ptr)
+
+    cdef int64_t count_forgotten(self) noexcept:
+        with self.lock:
+            return kfc_stream_num_frames_forgotten(self.ptr)
 
     cdef int fetch(self, int64_t first, size_t count, float *out) except -1:
         with self.lock:

@@ -46,4 +46,6 @@ def export_model(info: OnlinePipelineInfo) -> bytes:
         entries += _section("ivector", core.IVECTOR_OPTIONS, ivectors.options, **ivectors._arrays._asdict())
     body = b"".join(entries)
     checksum = int(np.frombuffer(body, "<u8").sum())
-    return _HEADER.pack(b"KFCMODEL", _VERSION, _HEADER.size + len(body), checksum) + body
+    blob = _HEADER.pack(b"KFCMODEL", _VERSION, _HEADER.size + len(body), checksum) + body
+    core.PipelineModel.load(blob)  # better to fail here than on the device that it is meant for
+    return blob

@@ -186,7 +186,7 @@ class OnlinePipelineInfo(Configurable):
     def __setstate__(self, state: tuple[Options, Parts]) -> None:
         self._options, self._parts = state
         features, pitch, cmvn, stats, ivectors = self._parts
-        self._native = core.PipelineModel(
+        self._native = core.PipelineModel.create(
             native_options(features._table, features.options),
             None if pitch is None else native_options(pitch_core.OPTIONS, pitch),
             None if pitch is None else native_options(pitch_core.PROCESS_OPTIONS, pitch),

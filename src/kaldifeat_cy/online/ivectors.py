@@ -106,7 +106,8 @@ class OnlineIvectorExtractor(Configurable):
             features: Shape (frames, feature_dim), not normalised.
             state: What the speaker's previous utterance returned.
             weights: One for each frame, such as 0 for silence. The default is 1.
-            repeat: Give a row for every frame, not just for every `ivector_period`th one.
+            repeat: Give a row for every frame, not just for every `ivector_period`th one. Each is a new estimate, as in
+                the pipeline, unless `use_most_recent_ivector` is false, as in the tool.
         """
         matrix = as_features(features)
         if weights is not None:

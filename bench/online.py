@@ -1,0 +1,85 @@
+"""The online pipeline, i-vectors and online CMVN against Kaldi's tools, and the memory of open pipelines."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import harness
+import numpy as np
+from harness import Row, compare_tool
+
+import kaldifeat_cy as kf
+
+SECONDS = 1800
+UTTERANCES_PER_SPEAKER = 10
+
+
+def _write_inputs(folder: Path, model: Path) -> tuple[str, str, str]:
+    """The rspecifiers of spk2utt, the audio and its MFCC."""
+    clips = harness.utterances(SECONDS * harness.SCALE)
+    scp = harness.write_corpus(folder, clips)
+    keys = [line.split()[0] for line in scp.read_text().splitlines()]
+    starts = range(0, len(keys), UTTERANCES_PER_SPEAKER)
+    lines = (f"spk{start:06} {' '.join(keys[start : start + UTTERANCES_PER_SPEAKER])}\n" for start in starts)
+    (folder / "spk2utt").write_text("".join(lines))
+    mfcc = kf.Mfcc.from_config(model / "conf" / "mfcc.conf")
+    with kf.TableWriter(f"ark,scp:{folder}/mfcc.ark,{folder}/mfcc.scp") as out:
+        for key, clip in zip(keys, clips, strict=True):
+            out[key] = mfcc(clip)
+    return f"ark:{folder}/spk2utt", f"scp:{scp}", f"scp:{folder}/mfcc.scp"
+
+
+def rows() -> Iterator[Row]:
+    model, dump, discard = harness.data_dir() / "online-full", "online2-wav-dump-features", "ark:/dev/null"
+    with harness.scratch() as folder:
+        speakers, audio, mfcc = _write_inputs(folder, model)
+        tool, config = "ivector-extract-online2", "--config=conf/ivector_extractor.conf"
+        yield from compare_tool(f"{tool}, 30 min", tool, config, speakers, mfcc, discard, target=3, cwd=model)
+        for name, config, target in (("", "online", 3), (" with pitch", "online_with_pitch", 2)):
+            arguments = (f"--config=conf/{config}.conf", speakers, audio, discard)
+            yield from compare_tool(f"{dump}{name}, 30 min", dump, *arguments, target=target, cwd=model)
+        tool, stats = "apply-cmvn-online", "ivector_extractor/global_cmvn.stats"
+        for flag in ("--norm-vars=false", "--norm-vars=true"):
+            arguments = (flag, f"--spk2utt={speakers}", stats, mfcc, discard)
+            yield from compare_tool(f"{tool} {flag}, less start-up", tool, *arguments, target=1, net=True, cwd=model)
+    arguments = ("--config=conf/online.conf", "--print-ivector-dim")
+    yield from compare_tool("loading the online model, whole process", dump, *arguments, target=1, cwd=model)
+    yield from compare_tool("loading the online model, less start-up", dump, *arguments, target=1, net=True, cwd=model)
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) * 1024
+
+
+def _bytes_per_pipeline(config: str, weighted: bool, count: int = 100) -> float:
+    """Each pipeline has drained 40 s in 100 ms pieces, which fills all of its windows."""
+    info = kf.OnlinePipelineInfo.from_config(harness.data_dir() / "online-full" / "conf" / config)
+    pieces = np.split(harness.speech(40), 400)
+    before = _resident_bytes()
+    pipelines = [kf.OnlineFeaturePipeline(info) for _ in range(count)]
+    for pipeline in pipelines:
+        for index, piece in enumerate(pieces):
+            pipeline.accept_waveform(piece)
+            if weighted:
+                pipeline.update_frame_weights([(frame, 1.0) for frame in range(10 * index, 10 * index + 10)])
+            pipeline.read()
+    return (_resident_bytes() - before) / count
+
+
+def memory() -> Iterator[tuple[str, float]]:
+    """The megabytes of one open pipeline, each measured in a process of its own. Needs Linux."""
+    for name, config, weighted in (
+        ("an open pipeline", "online.conf", False),
+        ("an open pipeline with frame weights", "online.conf", True),
+        ("an open pipeline with pitch and frame weights", "online_with_pitch.conf", True),
+    ):
+        if harness.wanted(name):
+            code = f"import online; print(online._bytes_per_pipeline({config!r}, {weighted}))"
+            yield name, float(subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)) / 1e6
+
+
+if __name__ == "__main__":
+    harness.report(rows())
+    for name, megabytes in memory():
+        print(f"{name:<62} {megabytes:7.2f} MB", flush=True)
