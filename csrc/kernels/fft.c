@@ -115,11 +115,12 @@ PASS(16)
  * pass that follows the first on one pair has to wait for it. */
 static __attribute__((noinline)) void power_of_400(const kfc_fft *fft, vf *samples, size_t filled) {
     enum { PAIRS = 9, TWIDDLES = 4 + 20 };
+    const kfc_complex *twiddles = fft->twiddles;
     real_pass(samples, filled, 16, 16, (grid){samples, 25, 25});
     for (size_t pair = 0; pair < PAIRS; pair++)
-        butterflies(NULL, 5, 5, false, (grid){samples + 50 * pair, 25, 25}, 1, fft->twiddles + TWIDDLES * pair, NULL);
+        butterflies(NULL, 5, 5, false, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair, NULL);
     for (size_t pair = 0; pair < PAIRS; pair++)
-        butterflies(NULL, 5, 1, true, (grid){samples + 50 * pair, 25, 25}, 1, fft->twiddles + TWIDDLES * pair + 4, NULL);
+        butterflies(NULL, 5, 1, true, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair + 4, NULL);
 }
 
 static void transform(const kfc_fft *fft, void *work, size_t filled, bool power) {
