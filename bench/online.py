@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import harness
 import numpy as np
-from harness import Row, compare_tool
 
+import harness
 import kaldifeat_cy as kf
+from harness import Row, compare_tool
 
 SECONDS = 1800
 UTTERANCES_PER_SPEAKER = 10

@@ -78,7 +78,7 @@ def test_impossible_statistics_are_refused(stats, message):
 
 def test_refused_features_leave_no_trace():
     features, cmvn = random_features(50), kf.OnlineCmvn(GLOBAL)
-    with pytest.raises(ValueError, match="nan|NaN"):
+    with pytest.raises(ValueError, match=r"nan|NaN"):
         cmvn(np.r_[features, np.full((1, 13), np.nan)])
     with pytest.raises(ValueError, match=r"12 columns.*13"):
         cmvn(features[:, :12])

@@ -1,4 +1,4 @@
-"""The three online tools and the pipeline's calls against Kaldi: golden files always, and Kaldi itself if it is there."""
+"""The online tools and the pipeline against Kaldi: golden files always, and Kaldi itself if it is there."""
 
 import itertools
 import shutil
