@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import kaldifeat_cy as kf
-from kaldifeat_cy.corpus import front_end, recordings
+from kaldifeat_cy.corpus import front_end, recordings, store
 from kaldifeat_cy.corpus.formats import npy_name
 from kaldifeat_cy.io import audio
 from kaldifeat_cy.presets import PRESETS
@@ -56,6 +56,7 @@ def test_a_folder_gives_features_lengths_durations_and_options():
     assert summary == (3, pytest.approx(1.53), 0, 0)
     options = json.loads(Path("out/options.json").read_text())
     assert (options["format_version"], options["features"], options["num_mel_bins"]) == (1, "fbank", 23)
+    assert Path("out/frame_shift").read_text() == "0.01\n"
     assert not Path("out/failed").exists()
 
 
@@ -161,7 +162,6 @@ def test_segments_are_those_of_extract_segments_in_the_order_of_the_file(call, e
         everything_is_long()
     call("extract", "-j1", "data", "data")
     assert Path("runs").read_text() == "\n"
-    kf.extract("data", "data", allow_pipes=True)
     call("extract-segments", "scp:data/wav.scp", "data/segments", "ark:cuts.ark")
     call("compute-fbank-feats", "ark:cuts.ark", "ark:tool.ark")
     found, wanted = stored("data"), table("tool.ark")
@@ -315,6 +315,22 @@ def test_no_key_leaves_the_output_directory_or_shares_a_file():
     assert {Path(path).parent for path in files.values()} == {Path("deep/out/npy").resolve()}
     assert_same({key: np.load(path) for key, path in files.items()}, expected(dict.fromkeys(keys, voice(0.5))))
     assert (npy_name("plain-1.x"), npy_name("../x")) == ("plain-1.x.npy", "%2E.%2Fx.npy")
+
+
+def test_keys_that_differ_only_in_case_are_refused_where_their_files_would_be_one(monkeypatch):
+    write_audio("a.wav")
+    write_lines("wav.scp", "key a.wav", "KEY a.wav")
+    monkeypatch.setattr(store.Store, "ignores_case", lambda self: True)
+    with pytest.raises(ValueError, match="KEY, key"):
+        kf.extract("wav.scp", "out", format="npy")
+
+
+def test_workers_that_are_spawned_give_the_same_bytes():
+    kf.extract(script := write_many_shards(100), "out", kf.preset("sensevoice"))
+    code = "import multiprocessing as m, kaldifeat_cy as kf; m.set_start_method('spawn'); "
+    code += f"kf.extract({script!r}, 'spawned', kf.preset('sensevoice'), jobs=2)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert snapshot("spawned") == snapshot("out")
 
 
 @pytest.mark.parametrize(

@@ -256,13 +256,14 @@ def test_changed_segment_times_and_files_behind_a_command_are_computed_again():
     assert_same(stored(), expected({"kept": first[:16000], "moved": first[16000:], "piped": second}))
 
 
+@posix
 def test_features_are_kept_when_their_audio_is_gone():
     clips = write_clips("audio")
-    write_lines("wav.scp", *(f"{key} audio/{key}.wav" for key in clips))
-    kf.extract("wav.scp", "out")
+    write_lines("wav.scp", "u000 audio/u000.wav", "u001 audio/u001.wav", "u002 cat <audio/u002.wav 2> log|")
+    kf.extract("wav.scp", "out", allow_pipes=True)
     shutil.rmtree("audio")
     with pytest.warns(UserWarning, match="3 of .* their audio is gone"):
-        kf.extract("wav.scp", "out")
+        kf.extract("wav.scp", "out", allow_pipes=True)
     assert_same(stored(), expected(clips))
 
 

@@ -84,6 +84,13 @@ def test_an_entry_can_be_named_in_each_way(drawn):
     assert drawn("out").axes[0].get_title("left") == "u000"
 
 
+def test_stored_features_get_the_time_axis_of_their_directory_or_of_the_flags(drawn):
+    write_audio("a.wav", voice(3))
+    kf.extract("a.wav", "out", kf.preset("sensevoice"))
+    for arguments in (["out"], ["scp:out/feats.scp"], ["out/shards/00000-0.ark", "--preset=sensevoice"]):
+        assert drawn(*arguments).axes[0].get_xlim() == pytest.approx((0, 3))
+
+
 def test_audio_comes_from_a_wav_scp_alone_or_beside_stored_features(drawn):
     write_lines("wav.scp", *(f"{key} audio/{key}.wav" for key in write_clips("audio")))
     kf.extract("wav.scp", "out", kf.Pitch())

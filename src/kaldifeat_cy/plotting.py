@@ -16,6 +16,7 @@ from .io.audio import to_floats
 from .options import Option
 from .pitch import Pitch
 from .resampling import resample
+from .timing import row_offset, row_shift
 from .vad import compute_vad
 
 _FRAME_SHIFT = Option("frame_shift", 10.0, "Milliseconds from one row of the features to the next", 1e-3, 1e6)
@@ -58,7 +59,7 @@ def plot(
         computer = computer or Fbank()
         matrix = _compute(computer, wave, sample_rate)
         label = computer.name if isinstance(computer, Preset) else type(computer).__name__.lower()
-        shift, offset = _timing(computer)
+        shift, offset = row_shift(computer), row_offset(computer)
     else:
         raise ValueError("there is nothing to draw; give samples, features or both")
     if not matrix.size or (wave is not None and not len(wave)):
@@ -86,16 +87,6 @@ def _compute(computer: Computer, wave: Waveform, rate: float) -> Floats:
     if rate != (target := computer.options.sample_frequency):
         wave = resample(wave, rate, target)
     return computer(wave).T if computer.bins_first else computer(wave)
-
-
-def _timing(computer: Computer) -> tuple[float, float]:
-    """Seconds from one row to the next, and where row 0 must begin so that each is centred on its frame."""
-    options = computer.options
-    if isinstance(computer, Preset) and options.get("pad"):
-        computer = computer.spectral
-    hour = round(3600 * options.sample_frequency)
-    shift = 3600 / (computer.num_frames(2 * hour) - computer.num_frames(hour))
-    return shift, (options.frame_length - options.frame_shift) / 2000 if options.get("snip_edges") else 0.0
 
 
 def _pool(reduce: np.ufunc, values: Any) -> tuple[Any, Any]:
@@ -141,7 +132,7 @@ def _voice_panels(wave: Waveform, rate: float, start: float) -> list[Panel]:
     wave = wave if rate == tracker.options.sample_frequency else resample(wave, rate, tracker.options.sample_frequency)
     nccf, hertz = tracker(wave).T
     active = compute_vad(energy(wave))
-    shift, offset = _timing(energy)
+    shift, offset = row_shift(energy), row_offset(energy)
 
     def draw_pitch(axes: Any) -> None:
         step = math.ceil(max(len(hertz), 1) / (4 * _COLUMNS))

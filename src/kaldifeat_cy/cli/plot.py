@@ -20,6 +20,7 @@ from ..io.tables import RandomAccessTable, read_table
 from ..io.wav import Audio
 from ..options import OptionSet
 from ..plotting import plot
+from ..timing import row_shift
 from .audio_input import CHANNEL
 from .feature_flags import parse_with_features
 
@@ -61,6 +62,14 @@ def _load(name: str, key: str | None) -> tuple[str, Any]:
         return key, value
 
 
+def _stated_shift(name: str) -> float | None:
+    """The seconds between rows, if `name` is a data directory or its feats.scp, and it has Kaldi's file for that."""
+    script = Path((_as_table(name) or "").partition(":")[2])
+    if script.name != "feats.scp" or not (path := script.with_name("frame_shift")).is_file():
+        return None
+    return float(read_object(path, "float"))
+
+
 def _excerpt(values: Any, rate: float, start: float, end: float) -> Any:
     first, last = (int(min(seconds * rate + 0.5, len(values))) for seconds in (start, end))
     if start and first == last:
@@ -79,7 +88,7 @@ def main(arguments: list[str]) -> int:
         "input",
         metavar="INPUT",
         help="an audio file; an entry such as feats.ark:12 or KEY.npy; or a table: ark:..., scp:..., a file that ends "
-        "in .ark or .scp, or the output of extract. For stored features, --frame-shift gives the time between rows",
+        "in .ark or .scp, or the output of extract",
     )
     parser.add_argument("output", metavar="OUT.png", type=Path, help="the picture; .svg, .pdf and .jpg work too")
     parser.add_argument("--key", help="the entry of a table to draw (default: the first)")
@@ -103,7 +112,7 @@ def main(arguments: list[str]) -> int:
         key = title if _as_table(parsed.input) else parsed.key
         if not isinstance(audio := _load(parsed.audio, key)[1], Audio):
             parser.error(f"--audio needs a recording, but {parsed.audio} holds features")
-    frame_shift, rate = computer.options.get("frame_shift", 10.0), 0
+    frame_shift, rate = 1000 * (_stated_shift(parsed.input) or row_shift(computer)), 0
     samples: Waveform | None = None
     if audio is not None:
         channel, rate = options.get("channel", -1), audio.rate

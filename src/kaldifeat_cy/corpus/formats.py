@@ -2,6 +2,7 @@
 
 import abc
 import hashlib
+import itertools
 import os
 import re
 from pathlib import Path
@@ -10,12 +11,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..arrays import Floats
-from ..io.kinds import encode_token, find_encoder
+from ..io.kinds import Pieces, encode_token, find_encoder
 from ..io.streams import Output
 from .records import Entry
 
 _UNSAFE_IN_A_NAME = re.compile(r'^\.|[\x00-\x1f\x7f%/\\:*?"<>|\udc80-\udcff]')
 _LONGEST_STEM = 240  # bytes
+_ROWS_PER_COPY = 1024
 
 
 class ShardWriter(abc.ABC):
@@ -60,15 +62,22 @@ class ArchiveWriter(ShardWriter):
     folder = "shards"
 
     def __init__(self, scratch: Path, compress: bool) -> None:
-        self._encode = find_encoder("matrix", compress)
+        self._compress, self._encode = compress, find_encoder("matrix", compress)
         self._output = Output(scratch / "ark")
 
     def write(self, key: str, features: Floats, bins_first: bool) -> int:
         start = encode_token(key) + b" "
         position = self.size + len(start)
-        self._output.write_all(self._encode(features.T if bins_first else features, True), start)
+        self._output.write_all(self._pieces(features.T if bins_first else features), start)
         self.size = self._output.position
         return position
+
+    def _pieces(self, frames: Floats) -> Pieces:
+        if self._compress or frames.flags.c_contiguous:
+            return self._encode(frames, True)
+        header, _ = self._encode(np.empty(frames.shape, np.float32), True)  # whose pages are never touched
+        rows = (frames[first : first + _ROWS_PER_COPY].copy() for first in range(0, len(frames), _ROWS_PER_COPY))
+        return itertools.chain([header], rows)
 
     def close(self) -> None:
         self._output.close()

@@ -1,10 +1,8 @@
 """What INPUT may be: an audio file, a folder of them, a wav.scp or a Kaldi data directory."""
 
-import contextlib
 import hashlib
 import os
 import re
-import shlex
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +15,9 @@ AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64"),
 )
+_CONVERTED_SUFFIXES = (".wv1", ".wv2", ".shn", ".raw", ".pcm", ".m4a", ".aac", ".amr", ".wma", ".mp4", ".mkv", ".webm")
 _AUDIO_STARTS = (b"NIST_1A", b"RIFF", b"RIFX", b"fLaC", b"OggS")
+_SHELL_WORD = re.compile(r"""(>\s*)?(?:"([^"]*)"|'([^']*)'|([^\s|;&<>()'"]+))""")
 _WHITESPACE = re.compile(r"\s")
 
 
@@ -31,15 +31,14 @@ class Source(NamedTuple):
     def inspect(self) -> tuple[int, str | None]:
         """The size of the file, and a stamp that changes when the audio does. It is None if there is no file.
 
-        A command has no size. Its stamp covers the files that stand among its words.
+        A command has no size. Its stamp covers the audio files that stand among its arguments.
         """
         if not self.is_command:
             status = _regular_file(self.location)
             return (status.st_size, _stamp(status)) if status else (0, None)
-        words: list[str] = []
-        with contextlib.suppress(ValueError):  # unbalanced quotes, of which the shell will complain
-            words = shlex.split(self.location[:-1])
-        return 0, " ".join(_stamp(status) for word in words if (status := _regular_file(word)))
+        words = ("".join(word) for is_output, *word in _SHELL_WORD.findall(self.location) if not is_output)
+        names = (word for word in words if word.lower().endswith(AUDIO_SUFFIXES + _CONVERTED_SUFFIXES))
+        return 0, " ".join(_stamp(status) for name in names if (status := _regular_file(name))) or None
 
     def digest(self) -> str:
         return hashlib.blake2b(os.fsencode(f"{self.location}:{self.offset}"), digest_size=8).hexdigest()

@@ -31,6 +31,7 @@ _SCHEMA = """
     CREATE TABLE failed (key, reason);
     CREATE VIEW state AS
         SELECT u.rowid AS line, r.rowid AS recording_line, u.key, r.id, location, offset, is_command, size, r.stamp,
+            r.stamp IS NULL AND s.stamp IS NOT NULL AS is_gone,
             start, stop, channel, r.origin || cut AS origin, revision, shard, position, frames, seconds, notes,
             s.origin IS r.origin || cut AS is_known,
             s.origin IS r.origin || cut AND (r.stamp IS NULL OR r.stamp IS s.stamp) AS is_done,
@@ -144,12 +145,12 @@ class Ledger:
         """Fix the work of this run, once all that is stored has been added."""
         self._run(
             "CREATE TABLE plan AS SELECT key, id, location, offset, is_command, size, start, stop, channel, origin, "
-            "stamp, ifnull(revision + 1, 0) AS revision, is_known, is_done, weight "
+            "stamp, ifnull(revision + 1, 0) AS revision, is_known, is_gone, is_done, weight "
             "FROM state ORDER BY recording_line, start, line"
         )
         self._seconds, seconds_to_do, *counts = self._run(
             "SELECT total(weight), total(weight * NOT is_done), total(is_known), total(is_done), "
-            "total(is_done AND stamp IS NULL), total(NOT is_done) FROM plan"
+            "total(is_done AND is_gone), total(NOT is_done) FROM plan"
         ).fetchone()
         known, done, without_audio, to_do = map(int, counts)
         return Standing(self._count("stored"), known, done, without_audio, to_do, seconds_to_do)
@@ -159,7 +160,7 @@ class Ledger:
         limit = min(2 ** math.ceil(math.log2(max(self._seconds / _SHARDS, _SHORTEST_SHARD))), _LONGEST_SHARD)
         number, count, filled, left, seconds = 0, 0, 0.0, list[Utterance](), 0.0
         previous = None
-        for *fields, _, is_done, weight in self._run("SELECT * FROM plan ORDER BY rowid"):
+        for *fields, _, _, is_done, weight in self._run("SELECT * FROM plan ORDER BY rowid"):
             recording, location = fields[1:3]
             may_cut = filled >= limit and (recording != previous or _text(location).lower().endswith(_QUICK_TO_ENTER))
             if may_cut or count == _MOST_UTTERANCES:

@@ -12,6 +12,7 @@ from ..errors import OptionError
 from ..features import Fbank
 from ..io.config import StrPath
 from ..options import Option
+from ..timing import row_shift
 from .formats import FORMATS
 from .front_end import FrontEnd
 from .inputs import open_corpus
@@ -81,7 +82,7 @@ def extract(
             with contextlib.nullcontext(cluster) if cluster else local_pool(min(jobs, standing.to_do)) as pool:
                 _compute(pool, job, store, ledger, standing, progress)
             failed = store.write_failures(ledger.failures())
-            totals = store.write_lists(ledger.results())
+            totals = store.write_lists(ledger.results(), row_shift(front_end.computer))
     except OSError as error:
         if not is_full_disk(error):
             raise

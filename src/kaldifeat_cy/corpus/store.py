@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 FAILED = "failed"
 
 _OPTIONS, _INDEXES, _LOCK, _SCRATCH = "options.json", "shards", ".extract-lock", ".extract-scratch"
+_FRAME_SHIFT = "frame_shift"
 _LISTS = ("utt2num_frames", "utt2dur", "feats.scp")
 _INDEX_NAME = re.compile(r"[0-9]{5,}-[0-9]+\.json")
 _LINES_PER_WRITE = 4096
@@ -86,7 +87,7 @@ class Store:
     def _check(self) -> None:
         path = self.folder / _OPTIONS
         if not os.path.lexists(path):
-            for name in (*_LISTS, FAILED, _INDEXES, self._format.folder):
+            for name in (*_LISTS, _FRAME_SHIFT, FAILED, _INDEXES, self._format.folder):
                 if os.path.lexists(self.folder / name):
                     raise FileExistsError(
                         f"{self.folder / name} exists and was not written by extract; move it, or choose another folder"
@@ -174,8 +175,8 @@ class Store:
             (self.folder / FAILED).unlink(missing_ok=True)
         return count
 
-    def write_lists(self, results: Iterator[Result]) -> Totals:
-        """Write utt2num_frames, utt2dur and, last of all, feats.scp."""
+    def write_lists(self, results: Iterator[Result], frame_shift: float) -> Totals:
+        """Write frame_shift, utt2num_frames, utt2dur and, last of all, feats.scp."""
         count, total = 0, 0.0
         notes: dict[str, tuple[int, str]] = {}
         prefix, locate = os.path.join(self._data, ""), self._format.locate
@@ -192,6 +193,7 @@ class Store:
                         notes[note] = seen + 1, first
                 for output, column in zip(outputs, zip(*lines, strict=True), strict=True):
                     _write_text(output, "".join(column))
-        for name in _LISTS:
+        _write_json(self.scratch / _FRAME_SHIFT, frame_shift)
+        for name in (_FRAME_SHIFT, *_LISTS):
             self._publish(name)
         return Totals(count, total, notes)
