@@ -1,5 +1,6 @@
 #include "base/queue.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -23,8 +24,10 @@ static int make_room(kfc_queue *queue, size_t rows) {
 }
 
 void *kfc_queue_push(kfc_queue *queue, size_t rows) {
-    size_t room = queue->capacity - (size_t)(queue->end - queue->base);
-    if ((rows > room || !queue->data) && !make_room(queue, rows)) return NULL;
+    size_t held = (size_t)(queue->end - queue->begin), room = queue->capacity - (size_t)(queue->end - queue->base);
+    /* A queue that is being drained grows when it first holds this much, not at whichever later move finds it so. */
+    bool crowded = queue->begin > 0 && held + rows + held / 2 > queue->capacity;
+    if ((rows > room || crowded || !queue->data) && !make_room(queue, rows)) return NULL;
     void *first = kfc_queue_at(queue, queue->end);
     queue->end += (int64_t)rows;
     return first;
