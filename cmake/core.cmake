@@ -8,7 +8,8 @@ function(kfc_core_settings target)
   kfc_strict_c(${target})
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PRIVATE csrc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)
-  target_compile_definitions(${target} PRIVATE KFC_VERSION="${PROJECT_VERSION}" $<$<BOOL:${KFC_WIDE16}>:KFC_WIDE16>)
+  target_compile_definitions(${target} PRIVATE
+    KFC_VERSION="${PROJECT_VERSION}" $<$<BOOL:${KFC_WIDE16}>:KFC_WIDE16> $<$<CONFIG:Debug>:KFC_DEBUG>)
   kfc_compile_options(${target} -ffunction-sections -fdata-sections)
   if(NOT MSVC)
     # A parent project often has no build type, and a distribution asks for -O2, which leaves loops scalar.

@@ -9,9 +9,15 @@
 
 #include "base/level.h"
 
+/* Inlined and unrolled in full, the FFT takes minutes to compile without optimisation or under a sanitizer. */
+#ifdef KFC_DEBUG
+#define KFC_INLINE static inline
+#define KFC_UNROLL_BY(n)
+#else
 #define KFC_INLINE static inline __attribute__((always_inline))
 #define KFC_PRAGMA(text) _Pragma(#text)
 #define KFC_UNROLL_BY(n) KFC_PRAGMA(GCC unroll n)
+#endif
 #define KFC_UNROLL KFC_UNROLL_BY(64)
 
 #define KFC_VECTOR(type) type __attribute__((vector_size(4 * KFC_LANES)))

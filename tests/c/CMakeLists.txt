@@ -1,0 +1,31 @@
+# Each test_PART.c is a program that runs once for each SIMD level, and once for a level that does not exist.
+
+set(levels baseline avx2 avx512 unknown)
+if(KFC_WIDE16)
+  list(APPEND levels wide16)
+endif()
+
+add_library(kfc_test_support OBJECT support.c allocator.c)
+kfc_strict_c(kfc_test_support)
+target_include_directories(kfc_test_support PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
+target_link_libraries(kfc_test_support PUBLIC kaldifeat_cy::kaldifeat_cy)
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+if(WIN32)
+  list(REMOVE_ITEM tests test_threads.c)
+endif()
+foreach(source IN LISTS tests)
+  string(REGEX REPLACE "^test_|\\.c$" "" part ${source})
+  add_executable(test_${part} ${source})
+  kfc_strict_c(test_${part})
+  target_link_libraries(test_${part} PRIVATE kfc_test_support)
+  foreach(level IN LISTS levels)
+    add_test(NAME ${part}.${level} COMMAND test_${part} ${part}.${level}.results)
+    set_tests_properties(${part}.${level} PROPERTIES ENVIRONMENT KALDIFEAT_CY_SIMD=${level} TIMEOUT 600)
+  endforeach()
+endforeach()
+
+if(TARGET test_threads)
+  find_package(Threads REQUIRED)
+  target_link_libraries(test_threads PRIVATE Threads::Threads)
+endif()

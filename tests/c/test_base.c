@@ -1,0 +1,95 @@
+#include <float.h>
+#include <stdlib.h>
+
+#include "support.h"
+
+kfc_status life_cycle(void) {
+    OWNED(options, options);
+    KFC_TRY(make_options(kfc_fbank_options(), "num-mel-bins=80 window_type=hamming", &options));
+    const char *level;
+    return kfc_simd_level(&level, err);
+}
+
+static void the_version_and_the_level_have_names(void) {
+    const char *level, *forced = getenv("KALDIFEAT_CY_SIMD");
+    OK(kfc_simd_level(&level, err));
+    CHECK(!forced || strcmp(level, forced) == 0);
+    REFUSED(kfc_simd_level(NULL, err));
+    CHECK(strspn(kfc_version(), "0123456789.") >= strlen("0.1.0"));
+}
+
+static void every_option_has_help_and_a_legal_default(void) {
+    const kfc_option_table *tables[] = {
+        kfc_fbank_options(),       kfc_mfcc_options(),          kfc_plp_options(),       kfc_spectrogram_options(),
+        kfc_pitch_options(),       kfc_process_pitch_options(), kfc_resampler_options(), kfc_whisper_options(),
+        kfc_cmvn_options(),        kfc_sliding_cmvn_options(),  kfc_delta_options(),     kfc_vad_options(),
+        kfc_splice_options(),      kfc_splitter_options(),      kfc_stacker_options(),   kfc_ivector_options(),
+        kfc_online_cmvn_options(),
+    };
+    for (size_t t = 0; t < KFC_COUNT(tables); t++) {
+        CHECK(kfc_option_at(tables[t], 0) && !kfc_option_at(tables[t], SIZE_MAX));
+        const kfc_option *option;
+        for (size_t i = 0; (option = kfc_option_at(tables[t], i)); i++) {
+            CHECK(option->help[0]);
+            OK(option->type == KFC_OPTION_TEXT ? kfc_option_check_text(option, option->text, err)
+                                               : kfc_option_check(option, option->number, err));
+            FAILS(KFC_ERR_OPTION, kfc_option_check(option, NAN, err));
+            FAILS(KFC_ERR_OPTION, kfc_option_check(option, DBL_MAX, err));
+        }
+    }
+}
+
+static void bad_settings_are_refused(void) {
+    OWNED(options, options);
+    OK(kfc_options_create(kfc_fbank_options(), &options, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set(options, "", 1, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set(options, "num_mel_bin", 40, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set(options, "num_mel_bins", 40.5, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set(options, "window_type", 1, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set_text(options, "dither", "0", err));
+    char *long_text = memset(BUFFER(char, 5001), 'x', 5000);
+    FAILS(KFC_ERR_OPTION, kfc_options_set_text(options, "window_type", long_text, err));
+    FAILS(KFC_ERR_OPTION, kfc_options_set(options, long_text, 1, err));
+
+    OWNED(plan, plan);
+    OK(kfc_plan_create(options, 1, &plan, err));
+    CHECK(kfc_plan_dim(plan) == 23);
+}
+
+static void null_is_refused_or_ignored(void) {
+    OWNED(options, options);
+    REFUSED(kfc_options_create(NULL, &options, err));
+    REFUSED(kfc_options_create(kfc_fbank_options(), NULL, err));
+    OK(kfc_options_create(kfc_fbank_options(), &options, err));
+    REFUSED(kfc_options_set(NULL, "dither", 0, err));
+    REFUSED(kfc_options_set(options, NULL, 0, err));
+    REFUSED(kfc_options_set_text(NULL, "window_type", "sine", err));
+    REFUSED(kfc_options_set_text(options, NULL, "sine", err));
+    REFUSED(kfc_options_set_text(options, "window_type", NULL, err));
+    REFUSED(kfc_option_check(NULL, 0, err));
+    REFUSED(kfc_option_check_text(NULL, "", err));
+    REFUSED(kfc_option_check_text(kfc_option_at(kfc_fbank_options(), 0), NULL, err));
+    CHECK(!kfc_option_at(NULL, 0));
+    kfc_options_destroy(NULL);
+}
+
+static void a_null_stream_is_refused_or_empty(void) {
+    float out[1];
+    size_t count;
+    REFUSED(kfc_stream_accept(NULL, voice(1), 0, err));
+    REFUSED(kfc_stream_finish(NULL, err));
+    REFUSED(kfc_stream_get_frames(NULL, 0, 1, out, 1, err));
+    REFUSED(kfc_stream_read(NULL, out, 1, &count, err));
+    CHECK(!kfc_stream_dim(NULL) && !kfc_stream_num_frames_ready(NULL) && !kfc_stream_num_frames_forgotten(NULL));
+    CHECK(!kfc_stream_is_finished(NULL));
+    kfc_stream_forget(NULL, 1);
+    kfc_stream_destroy(NULL);
+}
+
+void run_tests(void) {
+    RUN(the_version_and_the_level_have_names);
+    RUN(every_option_has_help_and_a_legal_default);
+    RUN(bad_settings_are_refused);
+    RUN(null_is_refused_or_ignored);
+    RUN(a_null_stream_is_refused_or_empty);
+}
