@@ -154,6 +154,13 @@ CONFIGS = {
         source="t2",
         dim=8,
     ),
+    "optional-pooling": network(
+        *RECIPE,
+        pool("start", "t4", 20),
+        pool("later", "t2", 12, right=50, counts=1),
+        affine("embedding", "Append(start, IfDefined(Offset(later, 100)))", 65, 7),
+        output="embedding",
+    ),
     "short-pooling": pooled(*RECIPE, source="t4", dim=20, right=60),
 }
 

@@ -82,7 +82,7 @@ static void multiply_sparse(const kfc_product *product, const kfc_nonzeros *room
     const float *values = room->values;
     const uint16_t *offsets = room->offsets;
     size_t slices = (p.in_dim + SLICE_INPUTS - 1) / SLICE_INPUTS, slice = (p.in_dim + slices - 1) / slices;
-    vf partial[KFC_SPARSE_ROWS][KFC_PANEL_VECTORS];
+    float *partial = room->partial;
     list_nonzeros(&p, slice, room);
     for (size_t column = 0; column < p.out_dim; column += PANEL) {
         const uint32_t *starts = room->starts;
@@ -90,16 +90,17 @@ static void multiply_sparse(const kfc_product *product, const kfc_nonzeros *room
             const float *weights = p.weights + column * p.in_dim + first * PANEL;
             bool last = first + slice >= p.in_dim;
             for (size_t row = 0; row < p.rows; row++, starts++) {
-                const float *from = first ? (const float *)partial[row] : p.bias + column;
+                const float *from = first ? partial + row * PANEL : p.bias + column;
                 vf sums[KFC_PANEL_VECTORS];
                 KFC_UNROLL for (size_t v = 0; v < KFC_PANEL_VECTORS; v++) sums[v] = vf_load(from + v * KFC_LANES);
+                KFC_UNROLL_BY(2)
                 for (size_t i = starts[0], end = starts[1]; i < end; i++) {
                     const float *w = weights + offsets[i];
                     vf x = vf_splat(values[i]);
                     KFC_UNROLL for (size_t v = 0; v < KFC_PANEL_VECTORS; v++) sums[v] =
                         vf_fma(x, vf_load(w + v * KFC_LANES), sums[v]);
                 }
-                float *to = last ? p.out + row * p.out_stride + column : (float *)partial[row];
+                float *to = last ? p.out + row * p.out_stride + column : partial + row * PANEL;
                 float floor = last ? p.floor : -__builtin_inff();
                 KFC_UNROLL for (size_t v = 0; v < KFC_PANEL_VECTORS; v++)
                     vf_store(to + v * KFC_LANES, raise_to(floor, sums[v]));

@@ -21,11 +21,12 @@ typedef struct {
     float floor;
 } kfc_product;
 
-/* Room for the entries of `in` that are not zero: rows * in_dim + KFC_MAX_LANES of each. */
+/* Room for the entries of `in` that are not zero, rows * in_dim + 1 in each list, and for `rows` rows of a panel. */
 typedef struct {
     float *values;
     uint16_t *offsets;
     uint32_t *starts;
+    float *partial;
 } kfc_nonzeros;
 
 /* out[i] = max(the sum over j of matrix[i][j] in[j] + bias, floor), on rows of `dim`. `bias` may be NULL. */

@@ -20,7 +20,7 @@ enum {
 };
 
 /* Skipping zeros pays when at most this share of the inputs is left, and there are enough outputs to use each one. */
-static const double SPARSE_DENSITY = 0.7;
+static const double SPARSE_DENSITY = 0.62;
 static const size_t SPARSE_OUT_DIM = 128;
 
 struct kfc_affine {
@@ -128,10 +128,11 @@ static bool is_sparse(const kfc_affine *layer, const kfc_product *product) {
 
 static kfc_status apply_one_tap(const kfc_affine *layer, kfc_rows in, const kfc_row_range *ranges, size_t num_ranges,
                                 size_t total, float *out, kfc_error *err) {
-    size_t entries = KFC_MIN(total, KFC_SPARSE_ROWS) * layer->in_dim + KFC_MAX_LANES;
+    size_t rows = KFC_MIN(total, KFC_SPARSE_ROWS), entries = rows * layer->in_dim + 1;
     kfc_nonzeros room = {kfc_malloc(entries, sizeof(float)), kfc_malloc(entries, sizeof(uint16_t)),
-                         kfc_malloc(entries, sizeof(uint32_t))};
-    bool allocated = room.values && room.offsets && room.starts;
+                         kfc_malloc(entries, sizeof(uint32_t)),
+                         kfc_malloc(rows * KFC_PANEL_VECTORS * KFC_MAX_LANES, sizeof(float))};
+    bool allocated = room.values && room.offsets && room.starts && room.partial;
     kfc_product product = {.weights = layer->weights,
                            .bias = layer->bias,
                            .out = out,
@@ -141,6 +142,7 @@ static kfc_status apply_one_tap(const kfc_affine *layer, kfc_rows in, const kfc_
                            .out_stride = layer->stride,
                            .floor = layer->floor};
     for (size_t i = 0; allocated && i < num_ranges; i++) {
+        if (ranges[i].count == 0) continue;
         size_t row = (size_t)ranges[i].first, end = row + (size_t)ranges[i].count;
         while (i + 1 < num_ranges && (size_t)ranges[i + 1].first == end) end += (size_t)ranges[++i].count;
         for (; row < end; row += product.rows, product.out += product.rows * layer->stride) {
@@ -155,6 +157,7 @@ static kfc_status apply_one_tap(const kfc_affine *layer, kfc_rows in, const kfc_
     kfc_free(room.values);
     kfc_free(room.offsets);
     kfc_free(room.starts);
+    kfc_free(room.partial);
     return allocated ? KFC_OK : kfc_out_of_memory(err);
 }
 

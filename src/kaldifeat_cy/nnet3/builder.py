@@ -9,10 +9,10 @@ from ..arrays import Floats
 from ..errors import FormatError
 from .steps import Activation, Affine, Doubles, Move, Read, Step, Sum
 
-# Limits on the work and memory that a small file can ask for. Published networks use under a tenth of each.
+# Limits on the work and memory that a small file can ask for. The recipes' network has 4 million weights.
 MAX_DIM = 1 << 16
 MAX_COLUMNS = 1 << 22  # in all values together
-MAX_WEIGHTS = 1 << 28
+MAX_WEIGHTS = 1 << 26
 MAX_TERMS = 64
 MAX_MOVES = 64
 
@@ -107,7 +107,7 @@ class Builder:
     def affine(self, value: Value, weights: Floats, bias: Doubles) -> Value:
         if weights.shape != (len(bias), value.dim):
             raise FormatError(f"its weights are {weights.shape}, for {len(bias)} outputs and an input of {value.dim}")
-        self.charge(len(bias), weights.size)
+        self.charge(len(bias), max(len(bias), 128) * value.dim)  # the core pads a narrow layer
         bias = bias + np.einsum("ij,j->i", weights, value.bias)
         if not value.terms:
             return Value((), bias)

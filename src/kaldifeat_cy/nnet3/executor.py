@@ -5,7 +5,7 @@ run once over all the frames that any chunk pools, a block at a time, and each c
 other network every step is computed chunk by chunk. Both ways go through `_evaluate`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,19 @@ class _Windows(NamedTuple):
     chunk: Ints
     times: Interval
     counts: Ints
+
+
+class _Plan(NamedTuple):
+    """What follows from the lengths of a batch's chunks alone."""
+
+    lengths: Ints
+    exists: list[Interval]
+    needed: dict[int, Spans]
+    shared_windows: dict[int, _Windows]
+
+
+def _ranges(firsts: Ints, counts: Ints) -> Ints:
+    return np.array([firsts, counts]).T.copy()
 
 
 def _make_backend(device: str, precision: str) -> Backend:
@@ -75,7 +88,7 @@ def _can_share(steps: Sequence[Step], frame_level: set[int]) -> bool:
 
 
 class Executor:
-    """A compiled network on one device. It is immutable, so threads may share it."""
+    """A compiled network on one device. Threads may share it."""
 
     def __init__(self, steps: list[Step], name: str, device: str, precision: str, threads: int) -> None:
         self._arguments = steps, name, device, precision, threads
@@ -91,6 +104,8 @@ class Executor:
         frame_level = _frame_level(steps)
         self.shares_frames = _can_share(steps, frame_level)
         self._pools = {index: step for index, step in enumerate(steps) if isinstance(step, Pool)}
+        self._shared_pools = set(self._pools) if self.shares_frames else set()
+        self._last_plan: _Plan | None = None
         self._last_reader = {read.step: index for index, step in enumerate(steps) for read in step.reads}
         self._backend = _make_backend(device, precision)
         self._dilations: dict[int, int | None] = {}
@@ -128,23 +143,30 @@ class Executor:
         run_tasks(task, count, self._threads)
         return results
 
-    def _outputs(self, frames: Floats, starts: Ints, lengths: Ints) -> Matrix:
-        output, origins = len(self._steps) - 1, timing.place_of(np.arange(len(starts)), 0)
+    def _plan(self, lengths: Ints) -> _Plan:
+        """The last plan is kept: batch after batch has the same lengths, and a GPU would wait for the planning."""
+        if (last := self._last_plan) is not None and np.array_equal(last.lengths, lengths):
+            return last
+        origins = timing.place_of(np.arange(len(lengths)), 0)
         exists = timing.existing(self._steps, Interval(np.zeros_like(lengths), lengths - 1))
-        wanted = {output: Spans([Interval(origins, origins)])}
-        plan = timing.needed(self._steps, wanted, exists, given=self._pools if self.shares_frames else ())
-        for index, spans in plan.items():
+        wanted, shared = {len(self._steps) - 1: Spans([Interval(origins, origins)])}, self._shared_pools
+        needed = timing.needed(self._steps, wanted, exists, given=shared)
+        for index, spans in needed.items():
             if (spans.total - int(lengths.sum())) * self._steps[index].dim > _MAX_VALUES:
                 raise FormatError(f"{self._name}: a layer is needed at {spans.total} times, far outside the input")
+        windows = {i: self._windows(i, spans, exists) for i, spans in needed.items() if i in shared and spans.total}
+        self._last_plan = plan = _Plan(lengths, exists, needed, windows)
+        return plan
 
+    def _outputs(self, frames: Floats, starts: Ints, lengths: Ints) -> Matrix:
+        _, exists, needed, windows = self._plan(lengths)
         if self.shares_frames:
-            windows = {index: self._windows(index, plan[index], exists) for index in self._pools if index in plan}
             sums = self._shared_sums(frames, starts, windows)
             known = {index: self._prepared[index](sums[index], windows[index].counts) for index in windows}
         else:
-            chunk, time = timing.split_place(plan[0].places())
+            chunk, time = timing.split_place(needed[0].places())
             known = {0: self._backend.upload(frames[starts[chunk] + time])}
-        return self._evaluate(plan, known, exists, wanted)[output].matrix
+        return self._evaluate(needed, known, exists, ())[len(self._steps) - 1].matrix
 
     def _windows(self, index: int, spans: Spans, exists: Sequence[Interval]) -> _Windows:
         pool = self._pools[index]
@@ -160,7 +182,7 @@ class Executor:
         }
         if not places:
             return {}
-        pooled = Spans(places.values(), self._backend.bridges_gaps)
+        pooled = Spans(list(places.values()), self._backend.bridges_gaps)
         count = -(-pooled.total // self._backend.block_rows)
         if count == 1:
             whole = self._block_sums(frames, places, Interval(pooled.first[:1], pooled.last[-1:]))
@@ -173,7 +195,9 @@ class Executor:
             for index, (first, _) in places.items()
         }
         # The blocks and the order of adding them are the same at any number of threads, and so is the result.
-        for block in self._map(lambda index: self._block_sums(frames, places, blocks.at(np.array([index]))), count):
+        for block in self._map(
+            lambda index: self._block_sums(frames, places, blocks.at(slice(index, index + 1))), count
+        ):
             for index, (first, sums) in block.items():
                 target = totals[index][first : first + len(sums)]
                 target += sums
@@ -188,7 +212,7 @@ class Executor:
         for index, whole in windows.items():
             part = whole.within(block)
             if len(inside := np.flatnonzero(part.first <= part.last)):
-                parts[index] = int(inside[0]), part.at(np.arange(inside[0], inside[-1] + 1))
+                parts[index] = int(inside[0]), part.at(slice(inside[0], inside[-1] + 1))
                 asked.setdefault(self._pools[index].reads[0].step, []).append(part.at(inside))
         if not parts:
             return {}
@@ -205,7 +229,7 @@ class Executor:
         return sums
 
     def _row_sums(self, source: _Rows, read: Read, places: Ints, counts: Ints, period: int) -> Matrix:
-        ranges = np.column_stack([source.spans.row_of(places), np.maximum(counts, 0)])
+        ranges = _ranges(source.spans.row_of(places), np.maximum(counts, 0))
         return self._backend.row_sums(source.columns(read), ranges, period)
 
     def _evaluate(
@@ -213,7 +237,7 @@ class Executor:
         plan: Mapping[int, Spans],
         known: Mapping[int, Matrix],
         exists: Sequence[Interval],
-        keep: Mapping[int, Any],
+        keep: Collection[int],
     ) -> dict[int, _Rows]:
         """Compute the steps of the plan that are not known, and let each result go after its last reader."""
         results: dict[int, _Rows] = {}
@@ -240,7 +264,7 @@ class Executor:
         if dilation := self._dilations.get(index):
             read = step.reads[0]
             source = results[read.step]
-            ranges = np.column_stack([source.spans.row_of(spans.first + (read.offset or 0)), spans.counts])
+            ranges = _ranges(source.spans.row_of(spans.first + (read.offset or 0)), spans.counts)
             return self._prepared[index](source.columns(read), ranges, dilation)
 
         inputs = [self._gather(read, results[read.step], spans, exists) for read in step.reads]

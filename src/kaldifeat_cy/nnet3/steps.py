@@ -32,9 +32,12 @@ class Read(NamedTuple):
     @property
     def offset(self) -> int | None:
         """The fixed distance in time, if the read is no more than that."""
-        if self.optional or any(move.kind != "offset" for move in self.moves):
-            return None
-        return sum(move.value for move in self.moves)
+        total = 0
+        for kind, value in self.moves:
+            if kind != "offset":
+                return None
+            total += value
+        return None if self.optional else total
 
 
 class Input(NamedTuple):

@@ -34,8 +34,9 @@ def split_place(place: Ints) -> tuple[Ints, Ints]:
 
 def count_up(firsts: Ints, counts: Ints) -> Ints:
     """first, first + 1, ... for each pair, joined."""
-    shifts = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
-    return shifts + np.arange(len(shifts), dtype=np.int64)
+    joined: Ints = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    joined += np.arange(len(joined))
+    return joined
 
 
 class Interval(NamedTuple):
@@ -50,35 +51,38 @@ class Interval(NamedTuple):
     def within(self, other: "Interval") -> "Interval":
         return Interval(np.maximum(self.first, other.first), np.minimum(self.last, other.last))
 
-    def at(self, index: NDArray[np.int64] | NDArray[np.bool_]) -> "Interval":
+    def at(self, index: Ints | NDArray[np.bool_] | slice) -> "Interval":
         return Interval(self.first[index], self.last[index])
 
 
 class Spans:
     """A set of places, as ascending runs. The rows of a step's result are these places, in order."""
 
-    __slots__ = ("counts", "first", "last", "rows", "total")
+    __slots__ = ("_shifts", "counts", "first", "last", "rows", "total")
 
-    def __init__(self, intervals: Iterable[Interval], bridge_gaps: bool = False) -> None:
+    def __init__(self, intervals: Sequence[Interval], bridge_gaps: bool = False) -> None:
         """The union of intervals that are not empty, or with `bridge_gaps` the one run that covers them."""
-        first, last = (np.concatenate(ends) for ends in zip(*intervals, strict=True))
+        first, last = intervals[0] if len(intervals) == 1 else map(np.concatenate, zip(*intervals, strict=True))
         if len(first) > 1 and bridge_gaps:
             first, last = first.min(keepdims=True), last.max(keepdims=True)
         elif len(first) > 1:
             first, last = np.sort(first), np.sort(last)
-            apart = first[1:] > last[:-1] + 1
-            first, last = first[np.append(True, apart)], last[np.append(apart, True)]
+            is_edge = np.ones(len(first) + 1, bool)
+            is_edge[1:-1] = first[1:] > last[:-1] + 1
+            first, last = first[is_edge[:-1]], last[is_edge[1:]]
         self.first, self.last, self.counts = first, last, last - first + 1
-        self.rows: Ints = self.counts.cumsum() - self.counts
-        self.total = int(self.counts.sum())
+        ends = self.counts.cumsum() if len(first) > 1 else self.counts
+        self.rows: Ints = ends - self.counts
+        self.total = int(ends[-1]) if len(ends) else 0
+        self._shifts: Ints = first - self.rows
 
     def row_of(self, places: Ints) -> Ints:
-        run: Ints = self.first.searchsorted(places, "right") - 1
-        return self.rows[run] + (places - self.first[run])
+        shifts: Ints = self._shifts[self.first[1:].searchsorted(places, "right")]
+        return places - shifts
 
     def place_of(self, rows: Ints) -> Ints:
-        run: Ints = self.rows.searchsorted(rows, "right") - 1
-        return self.first[run] + (rows - self.rows[run])
+        shifts: Ints = self._shifts[self.rows[1:].searchsorted(rows, "right")]
+        return rows + shifts
 
     def places(self) -> Ints:
         return count_up(self.first, self.counts)

@@ -94,15 +94,19 @@ class TorchBackend:
 
     def row_sums(self, matrix: Matrix, ranges: Ints, step: int) -> Matrix:
         """Ranges of one length are reduced together. Their variance is taken about the mean, so float32 will do."""
+        counts = set(ranges[:, 1].tolist())
+        if len(counts) == 1 and 0 < len(ranges) * (count := min(counts)) <= _GATHER_ROWS:
+            return self._sums_alike(matrix, ranges[:, 0], count, step)
         sums = self.zeros((len(ranges), 2, matrix.shape[1]), torch.float64)
-        for count in set(ranges[:, 1].tolist()) - {0}:
+        for count in counts - {0}:
             alike = np.flatnonzero(ranges[:, 1] == count)
             for some in np.array_split(alike, min(len(alike), len(alike) * count // _GATHER_ROWS + 1)):
-                rows = ranges[some, :1] + step * np.arange(count)
-                variance, mean = torch.var_mean(matrix[self.upload(rows)].float(), 1, correction=0)
-                moments = torch.stack([mean, variance], 1).double()
-                moments[:, 1].addcmul_(moments[:, 0], moments[:, 0])
-                if len(some) == len(ranges):
-                    return moments.mul_(count)
-                sums[self.upload(some)] = moments.mul_(count)
+                sums[self.upload(some)] = self._sums_alike(matrix, ranges[some, 0], count, step)
         return sums
+
+    def _sums_alike(self, matrix: Matrix, firsts: Ints, count: int, step: int) -> Matrix:
+        rows = matrix[self.upload(firsts[:, None] + step * np.arange(count))]
+        variance, mean = torch.var_mean(rows.float(), 1, correction=0)
+        moments = torch.stack([mean, variance], 1).double()
+        moments[:, 1].addcmul_(moments[:, 0], moments[:, 0])
+        return moments.mul_(count)

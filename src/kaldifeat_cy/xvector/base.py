@@ -114,6 +114,6 @@ def check_features(features: Any, dim: int | None, subject: str) -> Floats:
         raise ValueError(
             f"{subject} has features of dimension {matrix.shape[1]}, but the network takes {dim or 'more'}"
         )
-    if not np.isfinite([matrix.min(), matrix.max()]).all():
+    if not -np.inf < matrix.min() <= matrix.max() < np.inf:
         raise ValueError(f"{subject} has NaN or infinity in frame {np.isfinite(matrix).all(axis=1).argmin()}")
     return matrix

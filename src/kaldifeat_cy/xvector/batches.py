@@ -46,7 +46,7 @@ def check_embeddings(embeddings: Floats, subject: str) -> Floats:
 
 def _overlap(earlier: Floats, later: Floats) -> int:
     """The number of frames with which `earlier` ends and `later` begins, as subsegments of one recording do."""
-    for row in np.flatnonzero(earlier[:, 0] == later[0, 0])[:2]:
+    for row in (earlier[:, 0] == later[0, 0]).nonzero()[0][:2]:
         if np.array_equal(earlier[row:], later[: len(earlier) - row]):
             return len(earlier) - int(row)
     return 0
