@@ -1,5 +1,6 @@
 #include "online/cmvn.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +8,6 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/status.h"
-#include "feat/cmvn.h"
 #include "feat/rows.h"
 
 const kfc_option_row kfc_online_cmvn_rows[] = {
@@ -89,6 +89,9 @@ kfc_status kfc_online_cmvn_configure(const kfc_online_cmvn_config *config, const
     KFC_TRY(check_stats(global_stats, dim, "global", false, err));
     kfc_online_cmvn model = {.config = *config, .dim = dim, .global = (double *)global_stats};
     model.tag = kfc_model_tag(0, global_stats, stats_size(dim) * sizeof(double));
+    kfc_level level;
+    KFC_TRY(kfc_choose_level(&level, err));
+    model.kernels = kfc_online_cmvn_kernels_for(level);
     KFC_TRY(parse_skip_dims(&model, err));
     return kfc_online_cmvn_open(&model, cmvn, err);
 }
@@ -107,15 +110,6 @@ void kfc_online_cmvn_destroy(kfc_online_cmvn *cmvn) {
     kfc_free(cmvn);
 }
 
-static inline void add_frame(double *restrict stats, const float *restrict frame, size_t dim, double sign) {
-    for (size_t d = 0; d < dim; d++) {
-        double value = sign * frame[d];
-        stats[d] += value;
-        stats[dim + 1 + d] += value * frame[d];
-    }
-    stats[dim] += sign;
-}
-
 /* The window's statistics, filled up from the speaker's and then from the global ones. */
 static const double *smooth(kfc_online_cmvn *cmvn) {
     const kfc_online_cmvn_config *config = &cmvn->config;
@@ -126,22 +120,13 @@ static const double *smooth(kfc_online_cmvn *cmvn) {
     double from_global = KFC_MIN(missing - from_speaker, config->global_frames);
     double speaker_share = from_speaker > 0 ? from_speaker / cmvn->speaker[dim] : 0;
     double global_share = from_global / cmvn->global[dim];
-    const double *window = cmvn->window, *speaker = cmvn->speaker, *global = cmvn->global;
-    double *restrict smoothed = cmvn->smoothed;
-    for (size_t i = 0; i < stats_size(dim); i++)
-        smoothed[i] = window[i] + speaker_share * speaker[i] + global_share * global[i];
-    return smoothed;
+    cmvn->kernels->blend(cmvn->window, cmvn->speaker, speaker_share, cmvn->global, global_share, dim, cmvn->smoothed);
+    return cmvn->smoothed;
 }
 
 static void find_norm(const kfc_online_cmvn *cmvn, const double *stats, float *norm) {
-    size_t dim = cmvn->dim;
-    double count = stats[dim], share = cmvn->config.norm_means ? 1 / count : 0;
-    float *scale = norm + dim;
-    for (size_t d = 0; d < dim; d++) norm[d] = (float)(stats[d] * share), scale[d] = 1;
-    if (cmvn->config.norm_vars)
-        for (size_t d = 0; d < dim; d++)
-            scale[d] = kfc_cmvn_scale(kfc_cmvn_variance(stats[d], stats[dim + 1 + d], count));
-    for (size_t i = 0; i < cmvn->num_skipped; i++) norm[cmvn->skipped[i]] = 0, scale[cmvn->skipped[i]] = 1;
+    cmvn->kernels->find_norm(stats, cmvn->dim, cmvn->config.norm_means, cmvn->config.norm_vars, norm);
+    for (size_t i = 0; i < cmvn->num_skipped; i++) norm[cmvn->skipped[i]] = 0, norm[cmvn->dim + cmvn->skipped[i]] = 1;
 }
 
 bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *norm) {
@@ -149,11 +134,11 @@ bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *n
     float *kept = kfc_queue_push(frames, 1);
     if (!kept) return false;
     memcpy(kept, frame, frames->row_size);
-    add_frame(cmvn->window, frame, cmvn->dim, 1);
+    cmvn->kernels->add(cmvn->window, frame, cmvn->dim, 1);
     if (frames->end - frames->begin > cmvn->config.cmn_window) {
         const float *leaving = kfc_queue_at(frames, frames->begin);
-        add_frame(cmvn->window, leaving, cmvn->dim, -1);
-        add_frame(cmvn->retired, leaving, cmvn->dim, 1);
+        cmvn->kernels->add(cmvn->window, leaving, cmvn->dim, -1);
+        cmvn->kernels->add(cmvn->retired, leaving, cmvn->dim, 1);
         kfc_queue_forget(frames, frames->begin + 1);
     }
     if (!kfc_online_cmvn_is_frozen(cmvn)) find_norm(cmvn, smooth(cmvn), norm);
@@ -161,18 +146,14 @@ bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *n
 }
 
 void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const float *after, double sign) {
-    add_frame(cmvn->window, before, cmvn->dim, -sign);
-    add_frame(cmvn->window, after, cmvn->dim, sign);
-}
-
-void kfc_apply_norm(const float *norm, size_t dim, const float *frame, float *out) {
-    for (size_t d = 0; d < dim; d++) out[d] = (frame[d] - norm[d]) * norm[dim + d];
+    cmvn->kernels->add(cmvn->window, before, cmvn->dim, -sign);
+    cmvn->kernels->add(cmvn->window, after, cmvn->dim, sign);
 }
 
 bool kfc_online_cmvn_run(kfc_online_cmvn *cmvn, const float *frames, size_t count, float *out) {
     for (size_t t = 0, dim = cmvn->dim; t < count; t++) {
         if (!kfc_online_cmvn_advance(cmvn, frames + t * dim, cmvn->norm)) return false;
-        kfc_apply_norm(cmvn->norm, dim, frames + t * dim, out + t * dim);
+        cmvn->kernels->apply_norm(cmvn->norm, dim, frames + t * dim, out + t * dim);
     }
     return true;
 }
@@ -205,9 +186,9 @@ kfc_status kfc_online_cmvn_freeze(kfc_online_cmvn *cmvn, kfc_error *err) {
 
 size_t kfc_online_cmvn_state_size(const kfc_online_cmvn *cmvn) { return cmvn ? 1 + 2 * stats_size(cmvn->dim) : 0; }
 
-void kfc_cmvn_state_add(double *state, kfc_features features) {
+void kfc_cmvn_state_add(const kfc_online_cmvn *cmvn, double *state, kfc_features features) {
     for (size_t t = 0; t < features.frames; t++)
-        add_frame(state + 1, features.values + t * features.dim, features.dim, 1);
+        cmvn->kernels->add(state + 1, features.values + t * features.dim, features.dim, 1);
 }
 
 void kfc_cmvn_state_limit(double *state, size_t dim, double max_frames) {
@@ -223,7 +204,7 @@ kfc_status kfc_online_cmvn_get_state(const kfc_online_cmvn *cmvn, double *state,
     state[0] = cmvn->tag;
     for (size_t i = 0; i < size; i++) state[1 + i] = cmvn->speaker[i] + cmvn->retired[i];
     memcpy(state + 1 + size, cmvn->frozen, size * sizeof(double));
-    kfc_cmvn_state_add(state, kfc_queued_features(&cmvn->frames, cmvn->frames.begin));
+    kfc_cmvn_state_add(cmvn, state, kfc_queued_features(&cmvn->frames, cmvn->frames.begin));
     return KFC_OK;
 }
 

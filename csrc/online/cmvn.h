@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/queue.h"
 #include "kaldifeat_cy/online_cmvn.h"
+#include "kernels/online_cmvn.h"
 
 typedef struct {
     int32_t cmn_window, speaker_frames, global_frames;
@@ -17,6 +18,7 @@ extern const kfc_option_row kfc_online_cmvn_rows[];
 /* A norm is what normalises one frame: `dim` means to subtract, then `dim` scales. */
 struct kfc_online_cmvn {
     kfc_online_cmvn_config config;
+    const kfc_online_cmvn_kernels *kernels;
     size_t dim;
     double tag;
     double *global, *speaker, *frozen; /* statistics; the count of the last two may be 0 */
@@ -43,8 +45,6 @@ bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *n
 /* The window's statistics added a frame (`sign` 1) or took it away (-1) as `before`; let it have been `after`. */
 void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const float *after, double sign);
 
-void kfc_apply_norm(const float *norm, size_t dim, const float *frame, float *out);
-
 /* kfc_online_cmvn_apply without its checks. False if memory is short. */
 bool kfc_online_cmvn_run(kfc_online_cmvn *cmvn, const float *frames, size_t count, float *out);
 
@@ -55,7 +55,7 @@ static inline kfc_features kfc_queued_features(const kfc_queue *queue, int64_t f
 }
 
 /* Count frames that the window has not reached yet into a state. */
-void kfc_cmvn_state_add(double *state, kfc_features features);
+void kfc_cmvn_state_add(const kfc_online_cmvn *cmvn, double *state, kfc_features features);
 
 /* Scale a state's speaker statistics down to at most `max_frames`. */
 void kfc_cmvn_state_limit(double *state, size_t dim, double max_frames);

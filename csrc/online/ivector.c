@@ -286,7 +286,7 @@ kfc_status kfc_ivector_get_state(kfc_ivector_stream *stream, double *state, size
     state[0] = model->tag;
     kfc_ivector_stats_export(&stream->stats, state + 1);
     KFC_TRY(kfc_online_cmvn_get_state(stream->cmvn, cmvn_state, kfc_online_cmvn_state_size(stream->cmvn), err));
-    kfc_cmvn_state_add(cmvn_state, kfc_queued_features(&stream->received, stream->normalized.end));
+    kfc_cmvn_state_add(stream->cmvn, cmvn_state, kfc_queued_features(&stream->received, stream->normalized.end));
     kfc_cmvn_state_limit(cmvn_state, model->feature_dim, model->config.max_remembered_frames);
     return KFC_OK;
 }

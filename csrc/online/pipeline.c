@@ -137,7 +137,7 @@ static kfc_status write_input(pipeline *self, int64_t first, int64_t end, float 
     KFC_TRY(update_norms(self, end, err));
     for (int64_t t = first; t < end; t++, out += stride) {
         const float *norm = kfc_online_cmvn_is_frozen(self->cmvn) ? self->cmvn->norm : kfc_queue_at(&self->norms, t);
-        kfc_apply_norm(norm, self->model->input_dim, out, out);
+        self->cmvn->kernels->apply_norm(norm, self->model->input_dim, out, out);
     }
     return KFC_OK;
 }
@@ -266,7 +266,7 @@ kfc_status kfc_pipeline_get_state(kfc_stream *stream, kfc_pipeline_part part, do
     for (int64_t first = self->norms.end, end = count_ready(self, part); first < end; first += STRETCH) {
         int64_t stop = KFC_MIN(first + STRETCH, end);
         KFC_TRY(write_raw(self, first, stop, self->scratch, dim, err));
-        kfc_cmvn_state_add(state, (kfc_features){self->scratch, (size_t)(stop - first), dim});
+        kfc_cmvn_state_add(self->cmvn, state, (kfc_features){self->scratch, (size_t)(stop - first), dim});
     }
     return KFC_OK;
 }

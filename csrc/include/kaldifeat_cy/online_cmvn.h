@@ -17,7 +17,7 @@ KFC_API const kfc_option_table *kfc_online_cmvn_options(void);
 typedef struct kfc_online_cmvn kfc_online_cmvn;
 
 /* `options` may be NULL for the defaults. `global_stats` are copied. The caller destroys the result.
- * Returns KFC_OK, KFC_ERR_OPTION, KFC_ERR_ARGUMENT, KFC_ERR_SAMPLE or KFC_ERR_MEMORY. */
+ * Returns KFC_OK, KFC_ERR_OPTION, KFC_ERR_ARGUMENT, KFC_ERR_SAMPLE, KFC_ERR_CPU or KFC_ERR_MEMORY. */
 KFC_API kfc_status kfc_online_cmvn_create(const kfc_options *options, const double *global_stats, size_t dim,
                                           kfc_online_cmvn **cmvn, kfc_error *err);
 KFC_API void kfc_online_cmvn_destroy(kfc_online_cmvn *cmvn);
