@@ -186,6 +186,11 @@ def test_sizes_come_as_text_list_or_number_and_are_rounded_up():
     assert kf.UtteranceSplitter(num_frames=8).chunk_sizes == (8,)
 
 
+def test_a_chunk_is_indexed_like_a_tuple():
+    (chunk,) = kf.UtteranceSplitter(8, left_context=2).get_chunks_for_utterance(8)
+    assert (len(chunk), chunk[1], chunk[:4], chunk[-1].tolist()) == (5, 8, (0, 8, 2, 0), [1] * 8)
+
+
 @pytest.mark.parametrize("num_frames", [-1, "-1", [-1]])
 def test_minus_one_gives_one_fresh_chunk_each_time(num_frames):
     splitter = kf.UtteranceSplitter(num_frames, left_context=3, left_context_initial=1, right_context=2)
@@ -265,6 +270,7 @@ def test_threads_that_share_a_splitter_lose_no_count():
         *({"num_frames": text} for text in ("", [], 0, "0", "100,", ",1", "1,,2", "a", "1.5", 1.5, [1.5], "1 2", None)),
         *({"num_frames": text} for text in ("-2", "-1,5", "5,-1", 10**8, "9" * 40, "1," * 200 + "1", range(1, 40))),
         {"num_frames": "1,100000,99999"},
+        {"num_frames": {150, 100}},
         {"num_frames_overlap": 99_999, "num_frames": 100_000},
         {"num_frames_overlap": 100, "num_frames": "100,200"},
         {"num_frames_overlap": -1},

@@ -36,6 +36,7 @@ def test_options_are_complete_and_read_only():
     ("kind", "options", "words"),
     [
         ("fbank", {"num_mel_bin": 80}, "did you mean num_mel_bins"),
+        ("mfcc", {"vtln_warp": 0.9}, "no option vtln_warp .* pass it with the audio"),
         ("fbank", {"num_ceps": 13}, "Fbank has no option num_ceps"),
         ("fbank", {"num_mel_bins": 2}, "num_mel_bins=2 .* 3 to 2048"),
         ("fbank", {"num_mel_bins": 10**400}, "num_mel_bins"),
@@ -75,6 +76,7 @@ def test_a_bad_option_is_named(kind, options, words):
         ({"sample_rate": 8000}, "8000 Hz .*sample_frequency=16000.*allow_upsample"),
         ({"sample_rate": 44100}, "44100 Hz .*sample_frequency=16000.*allow_downsample"),
         ({"sample_rate": np.nan}, "sample_rate=nan"),
+        ({"sample_rate": "16000"}, "sample_rate='16000'"),
         ({"threads": 0}, "threads=0"),
         ({"out": np.empty((99, 23), np.float32)}, r"shape \(98, 23\)"),
         ({"out": np.empty((98, 23))}, "float32"),
@@ -109,11 +111,29 @@ def test_a_bad_sample_is_found_wherever_it_is(kind, length, place, value):
 
 @pytest.mark.parametrize(
     ("samples", "words"),
-    [(np.c_[F, F], r"\(16000, 2\)"), (0.5, r"shape \(\)"), (np.ones(500, np.int32), "int32"), (F + 0j, "complex")],
+    [
+        (np.c_[F, F], r"\(16000, 2\)"),
+        (np.ones(500, np.int32), "int32"),
+        (F + 0j, "complex"),
+        ("a.wav", "not 'a.wav'; read_audio"),
+        (bytearray(800), "frombuffer"),
+        ((F, 16000), r"unpack \(samples, rate\)"),
+    ],
 )
 def test_what_is_not_mono_audio_is_described(samples, words):
     with pytest.raises(ValueError, match=words):
         kf.Fbank()(samples)
+
+
+def test_a_bad_sample_is_named_as_it_was_before_resampling():
+    with pytest.raises(ValueError, match="sample 9000 is 700,"):
+        kf.Fbank(allow_downsample=True)(np.insert(F, 9000, 700), 48000)
+
+
+def test_zero_dimensional_arrays_serve_as_numbers():
+    mfcc = kf.Mfcc(num_ceps=np.array(7), allow_upsample=np.True_)
+    found = mfcc(F, np.array(8000), vtln_warp=np.array(1.1), seed=np.array(3))
+    assert np.array_equal(found, kf.Mfcc(num_ceps=7, allow_upsample=True)(F, 8000, vtln_warp=1.1, seed=3))
 
 
 def test_bad_input_to_a_stage_is_named():

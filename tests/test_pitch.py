@@ -213,19 +213,19 @@ def test_a_long_recording_takes_less_memory_than_its_audio(kind):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
-@pytest.mark.parametrize("frames_per_chunk", [0, 10])
-def test_a_signal_stops_a_long_call_midway(frames_per_chunk):
+@pytest.mark.parametrize(("frames_per_chunk", "threads"), [(0, 1), (10, 1), (0, 2)])
+def test_a_signal_stops_a_long_call_midway_on_every_thread(frames_per_chunk, threads):
     pitch = kf.Pitch(delta_pitch=0.0001, frames_per_chunk=frames_per_chunk)
     samples = np.tile(tone(), 300)
-    out = np.zeros((pitch.num_frames(len(samples)), 2), np.float32)
+    out = np.zeros((threads, pitch.num_frames(len(samples)), 2), np.float32)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            pitch(samples, out=out)
+            pitch.padded_batch([samples] * threads, out=out, threads=threads)
     finally:
         signal.signal(signal.SIGVTALRM, previous)
-    assert not out[-1].any()
+    assert not out[:, -1].any()
 
 
 def test_batches_threads_and_pickles_give_the_bits_of_single_calls():

@@ -195,10 +195,11 @@ def test_int16_and_floats_are_the_same_signal(computer):
     identical(computer(X), computer(F))
 
 
-def test_floats_in_the_16_bit_range_need_a_scale(computer):
-    with pytest.raises(ValueError, match="waveform_scale"):
+def test_floats_in_the_16_bit_range_need_the_scale_that_the_error_advises(computer):
+    with pytest.raises(ValueError, match="waveform_scale") as refusal:
         computer(X.astype(np.float32))
-    scaled = kf.preset(computer.name, waveform_scale=computer.options.waveform_scale / 32768)
+    advised = float(str(refusal.value).split("waveform_scale=")[1].split()[0])
+    scaled = kf.preset(computer.name, waveform_scale=advised)
     identical(pickle.loads(pickle.dumps(scaled))(X.astype(np.float32)), computer(F))
 
 

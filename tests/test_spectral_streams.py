@@ -76,8 +76,9 @@ def test_frames_count_from_the_start_and_read_forgets_them():
     for frame, cause in [(47, "dropped"), (98, "not ready"), (-1, "does not exist"), (10**30, "out of range")]:
         with pytest.raises(IndexError, match=cause):
             stream.get_frame(frame)
-    with pytest.raises(IndexError, match="not ready"):
-        stream.get_frames(range(48, 10**15))
+    for step in (1, 2):
+        with pytest.raises(IndexError, match="not ready"):
+            stream.get_frames(range(48, 10**15, step))
 
 
 @pytest.mark.parametrize(

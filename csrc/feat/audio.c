@@ -4,22 +4,29 @@
 
 #include "base/cpu.h"
 #include "base/status.h"
+#include "kaldifeat_cy/resample.h"
 
 /* Scaled samples up to this size leave the power spectrum of the longest frame finite in single precision. */
 #define MAX_SCALED_SAMPLE 1e12f
 
-const kfc_option_row kfc_audio_rows[] = {
-    KFC_FLOAT(kfc_audio_config, sample_frequency, 16000, 1, 1e7, "Sample rate of the audio, in Hz"),
-    KFC_BOOL(kfc_audio_config, allow_downsample, false, "Resample audio whose rate is above the configured one"),
-    KFC_BOOL(kfc_audio_config, allow_upsample, false, "Resample audio whose rate is below the configured one"),
-    KFC_FLOAT(kfc_audio_config, waveform_scale, 32768, 1e-6, 1e10,
-              "Factor on samples in [-1, 1]; Kaldi works in the 16-bit range"),
-    KFC_FLOAT(kfc_audio_config, max_amplitude, 64, 0, FLT_MAX,
-              "Float samples beyond this are refused as already scaled; 0 allows any"),
-    {0},
-};
+#define AUDIO_ROWS(scale)                                                                                              \
+    KFC_FLOAT(kfc_audio_config, sample_frequency, 16000, 1, 1e7, "Sample rate of the audio, in Hz"),                   \
+        KFC_BOOL(kfc_audio_config, allow_downsample, false, "Resample audio whose rate is above the configured one"),  \
+        KFC_BOOL(kfc_audio_config, allow_upsample, false, "Resample audio whose rate is below the configured one"),    \
+        KFC_FLOAT(kfc_audio_config, waveform_scale, scale, 1e-6, 1e10,                                                 \
+                  "Factor on samples in [-1, 1]; Kaldi works in the 16-bit range"),                                    \
+        KFC_FLOAT(kfc_audio_config, max_amplitude, 64, 0, FLT_MAX,                                                     \
+                  "Float samples beyond this are refused as already scaled; 0 allows any")
 
-float kfc_audio_limit(const kfc_audio_config *audio) {
+const kfc_option_row kfc_audio_rows[] = {AUDIO_ROWS(32768), {0}};
+const kfc_option_row kfc_unit_audio_rows[] = {AUDIO_ROWS(1), {0}};
+
+static const kfc_option_table audio_table = {"audio", sizeof(kfc_audio_config), {{kfc_audio_rows, 0}}};
+
+const kfc_option_table *kfc_audio_options(void) { return &audio_table; }
+
+/* The largest magnitude allowed in a float sample. */
+static float sample_limit(const kfc_audio_config *audio) {
     float limit = MAX_SCALED_SAMPLE / fmaxf(audio->waveform_scale, 1);
     return audio->max_amplitude > 0 ? fminf(limit, audio->max_amplitude) : limit;
 }
@@ -33,10 +40,9 @@ kfc_status kfc_check_wave(kfc_wave wave, kfc_error *err) {
     return KFC_OK;
 }
 
-kfc_status kfc_check_samples(kfc_wave wave, float limit, kfc_error *err) {
-    KFC_TRY(kfc_check_wave(wave, err));
-    const float *samples = wave.samples;
-    if (wave.type == KFC_INT16 || !kfc_exceeds(samples, wave.count, limit)) return KFC_OK;
+/* Name the first sample that is not finite, or else the largest. */
+static kfc_status refuse_samples(const kfc_audio_config *audio, kfc_wave wave, kfc_error *err) {
+    const float *samples = wave.samples, limit = sample_limit(audio);
     size_t peak = 0;
     for (size_t i = 0; i < wave.count; i++) {
         if (!isfinite(samples[i]))
@@ -44,10 +50,27 @@ kfc_status kfc_check_samples(kfc_wave wave, float limit, kfc_error *err) {
                             isnan(samples[i]) ? "NaN" : "infinite (inf)");
         if (fabsf(samples[i]) > fabsf(samples[peak])) peak = i;
     }
+    if (limit != audio->max_amplitude)
+        return kfc_fail(err, KFC_ERR_SAMPLE,
+                        "sample %zu is %g, beyond the limit of %g that keeps results finite; scale the audio down",
+                        peak, samples[peak], limit);
     return kfc_fail(err, KFC_ERR_SAMPLE,
-                    "sample %zu is %g, beyond the limit of %g: float audio should lie in [-1, 1]. If it is in the "
-                    "16-bit range already, divide it by 32768, or set waveform_scale=1 to use it as it is",
-                    peak, samples[peak], limit);
+                    "sample %zu is %g, beyond max_amplitude=%g: float audio should lie in [-1, 1]. If it is in the "
+                    "16-bit range already, divide it by 32768, or use it as it is with waveform_scale=%.11g and "
+                    "max_amplitude=0",
+                    peak, samples[peak], limit, audio->waveform_scale / 32768);
+}
+
+kfc_status kfc_check_some_samples(const kfc_audio_config *audio, kfc_wave wave, int64_t begin, int64_t end,
+                                  kfc_error *err) {
+    if (wave.type == KFC_INT16 || begin >= end) return KFC_OK;
+    bool refused = kfc_exceeds((const float *)wave.samples + begin, (size_t)(end - begin), sample_limit(audio));
+    return refused ? refuse_samples(audio, wave, err) : KFC_OK;
+}
+
+kfc_status kfc_check_samples(const kfc_audio_config *audio, kfc_wave wave, kfc_error *err) {
+    KFC_TRY(kfc_check_wave(wave, err));
+    return kfc_check_some_samples(audio, wave, 0, (int64_t)wave.count, err);
 }
 
 kfc_status kfc_check_rate(const kfc_audio_config *audio, double rate, kfc_error *err) {
@@ -62,9 +85,16 @@ kfc_status kfc_check_rate(const kfc_audio_config *audio, double rate, kfc_error 
         audio->sample_frequency, rate, above ? "allow_downsample" : "allow_upsample");
 }
 
-void kfc_wave_to_floats(kfc_wave wave, size_t first, size_t count, float scale, float *out) {
+kfc_status kfc_audio_check(const kfc_options *options, kfc_wave wave, double sample_rate, kfc_error *err) {
+    kfc_audio_config audio;
+    KFC_TRY(kfc_options_read(options, &audio_table, &audio, err));
+    KFC_TRY(kfc_check_rate(&audio, sample_rate, err));
+    return kfc_check_samples(&audio, wave, err);
+}
+
+void kfc_wave_to_floats(kfc_wave wave, size_t first, size_t count, float *out) {
     if (wave.type == KFC_INT16)
-        for (size_t i = 0; i < count; i++) out[i] = scale * ((const int16_t *)wave.samples)[first + i];
+        for (size_t i = 0; i < count; i++) out[i] = 0x1p-15f * ((const int16_t *)wave.samples)[first + i];
     else
-        for (size_t i = 0; i < count; i++) out[i] = scale * ((const float *)wave.samples)[first + i];
+        for (size_t i = 0; i < count; i++) out[i] = ((const float *)wave.samples)[first + i];
 }

@@ -131,16 +131,13 @@ static kfc_status add_job(lanes *l, const kfc_job *job, size_t dim, kfc_error *e
     KFC_TRY(kfc_check_output(job->out, job->capacity, job->count, dim, err));
 
     /* Jobs that cover all frames between them check all samples, also those that are in no frame. */
-    float limit = kfc_audio_limit(&l->plan->audio);
     int64_t num_samples = (int64_t)job->wave.count, frame = (int64_t)job->first, end = frame + (int64_t)job->count;
     int64_t checked = frame ? KFC_MAX(kfc_frame_start(framing, frame) - framing->shift, 0) : 0;
     do {
         int64_t next = KFC_MIN(frame + FRAMES_BETWEEN_CHECKS, end);
         int64_t reach = next == (int64_t)total ? num_samples : kfc_frame_start(framing, next) + framing->length;
         reach = KFC_MIN(reach, num_samples);
-        if (job->wave.type == KFC_FLOAT32 && reach > checked &&
-            kfc_exceeds((const float *)job->wave.samples + checked, (size_t)(reach - checked), limit))
-            return kfc_check_samples(job->wave, limit, err);
+        KFC_TRY(kfc_check_some_samples(&l->plan->audio, job->wave, checked, reach, err));
         checked = reach;
         if (next > frame)
             add_frames(l, (kfc_excerpt){job->wave, 0}, job->seed, frame, (size_t)(next - frame),

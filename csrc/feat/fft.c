@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/constants.h"
 #include "base/memory.h"
 
 /* exp(-2 pi i k / n) */

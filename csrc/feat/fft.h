@@ -4,8 +4,6 @@
 
 #include "kernels/fft.h"
 
-#define KFC_PI 3.14159265358979323846
-
 /* Fill a zeroed struct. Returns false if memory is short; release it either way. */
 bool kfc_fft_init(kfc_fft *fft, size_t length);
 void kfc_fft_release(kfc_fft *fft);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/constants.h"
 #include "base/memory.h"
 #include "base/status.h"
-#include "feat/fft.h"
 
 const kfc_option_row kfc_frame_rows[] = {
     KFC_FLOAT(kfc_frame_config, frame_length, 25, KFC_POSITIVE, 1e7, "Length of a frame, in milliseconds"),

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/constants.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/options.h"
@@ -124,7 +125,7 @@ static void slide_mean(const kfc_pitch_processor *processor, kfc_raw_pitch raw, 
 static float gaussian(uint64_t seed, int64_t frame) {
     uint64_t bits = kfc_random(seed, (uint64_t)frame);
     float radius = (float)((bits >> 40) + 1) * 0x1p-24f, turn = (float)(bits & 0xffffff) * 0x1p-24f;
-    return sqrtf(-2 * logf(radius)) * cosf(6.2831853f * turn);
+    return sqrtf(-2 * logf(radius)) * cosf((float)(2 * KFC_PI) * turn);
 }
 
 static void process_block(const kfc_pitch_processor *processor, kfc_raw_pitch raw, uint64_t seed, int64_t first,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/constants.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/status.h"
@@ -71,7 +72,7 @@ static const kfc_option_table plp_table = {
 static const kfc_option_table spectrogram_table = {
     "spectrogram", sizeof(config), {FRAME_GROUPS, {spectrogram_rows, 0}}};
 static const kfc_option_table whisper_table = {
-    "whisper", sizeof(config), {{kfc_audio_rows, AT(audio)}, {whisper_rows, AT(mel)}}};
+    "whisper", sizeof(config), {{kfc_unit_audio_rows, AT(audio)}, {whisper_rows, AT(mel)}}};
 
 const kfc_option_table *kfc_fbank_options(void) { return &fbank_table; }
 const kfc_option_table *kfc_mfcc_options(void) { return &mfcc_table; }
@@ -198,7 +199,6 @@ static kfc_status plan_spectrogram(kfc_plan *plan, config *c, float warp, kfc_er
 static kfc_status plan_whisper(kfc_plan *plan, config *c, float warp, kfc_error *err) {
     if (warp != 1) return kfc_fail(err, KFC_ERR_OPTION, "vtln_warp=%g: Whisper's filters cannot be warped", warp);
     c->frame = (kfc_frame_config){.frame_length = 25, .frame_shift = 10, .window_type = "hanning"};
-    c->audio.waveform_scale /= 32768;
     KFC_TRY(plan_frames(plan, c, true, err));
     plan->framing = (kfc_framing){plan->framing.length, plan->framing.shift, -plan->framing.length / 2, 0, false};
     kfc_recipe *recipe = &plan->recipe;
@@ -268,6 +268,16 @@ size_t kfc_plan_num_filters(const kfc_plan *plan) { return plan ? plan->recipe.m
 
 size_t kfc_plan_num_frames(const kfc_plan *plan, size_t num_samples) {
     return plan && num_samples <= PTRDIFF_MAX / 2 ? (size_t)kfc_count_frames(&plan->framing, num_samples, true) : 0;
+}
+
+size_t kfc_plan_frame_cost(const kfc_plan *plan) {
+    enum { PRODUCTS_PER_POINT = 32 };
+    if (!plan) return 0;
+    const kfc_recipe *recipe = &plan->recipe;
+    size_t cost = recipe->fft.length + recipe->cosines.rows * recipe->cosines.columns / PRODUCTS_PER_POINT;
+    for (size_t i = 0; i < recipe->fft.num_passes; i++) /* a large prime is transformed by the definition */
+        cost += recipe->fft.passes[i].radix / PRODUCTS_PER_POINT * 4 * recipe->fft.length;
+    return cost;
 }
 
 size_t kfc_plan_filter(const kfc_plan *plan, size_t filter, size_t *first_bin, float *weights, size_t capacity) {

@@ -4,12 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/constants.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/status.h"
 #include "kernels/polyphase.h"
 
-#define PI 3.14159265358979323846
 #define MAX_WEIGHTS (1 << 24)
 #define BLOCK_SAMPLES 4096 /* converted and filtered at a time, within the first-level cache */
 
@@ -66,8 +66,8 @@ int64_t kfc_resampled_count(const kfc_resampler *resampler, int64_t inputs, bool
 float kfc_windowed_sinc(float time, float cutoff, int32_t num_zeros) {
     if (time == 0) return 2 * cutoff;
     if (fabsf(time) >= num_zeros / (2.0 * cutoff)) return 0;
-    double angle = 2 * PI * cutoff * time;
-    return (float)(sin(angle) / (PI * time)) * (float)(0.5 + 0.5 * cos(angle / num_zeros));
+    double angle = 2 * KFC_PI * cutoff * time;
+    return (float)(sin(angle) / (KFC_PI * time)) * (float)(0.5 + 0.5 * cos(angle / num_zeros));
 }
 
 /* Choose the period and the span. Returns the number of weights. */
@@ -168,8 +168,7 @@ static bool hold_inputs(kfc_queue *inputs, kfc_wave wave, int64_t origin, int64_
     int64_t from = KFC_MIN(KFC_MAX(origin, begin), end);
     int64_t until = KFC_MAX(KFC_MIN(origin + (int64_t)wave.count, end), from);
     memset(to, 0, (size_t)(from - begin) * sizeof(float));
-    kfc_wave_to_floats(wave, (size_t)(from - origin), (size_t)(until - from), wave.type == KFC_INT16 ? 1.0f / 32768 : 1,
-                       to + (from - begin));
+    kfc_wave_to_floats(wave, (size_t)(from - origin), (size_t)(until - from), to + (from - begin));
     memset(to + (until - begin), 0, (size_t)(end - until) * sizeof(float));
     return true;
 }
@@ -234,13 +233,11 @@ kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t fi
     KFC_TRY(kfc_check_output(out, capacity, count, 1, err));
     if (!count) return KFC_OK;
 
-    /* Zero weights spread a NaN too, so all that the kernel reads is checked. The message counts from the start. */
+    /* Zero weights spread a NaN too, so all that the kernel reads is checked. */
     kfc_audio_config audio = kfc_resampler_audio(resampler);
-    float limit = kfc_audio_limit(&audio);
     int64_t span = (int64_t)resampler->filter.span;
     int64_t begin = KFC_MAX(first_input(resampler, (int64_t)first) - span, 0);
     int64_t end = KFC_MIN(first_input(resampler, (int64_t)(first + count)) + span, (int64_t)wave.count);
-    if (wave.type == KFC_FLOAT32 && kfc_exceeds((const float *)wave.samples + begin, (size_t)(end - begin), limit))
-        return kfc_check_samples(wave, limit, err);
+    KFC_TRY(kfc_check_some_samples(&audio, wave, begin, end, err));
     return kfc_resample_range(resampler, wave, (int64_t)first, count, out, err);
 }

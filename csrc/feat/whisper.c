@@ -48,10 +48,9 @@ static kfc_status compute_tail(const kfc_plan *plan, kfc_workspace *work, const 
     const kfc_framing *framing = &plan->framing;
     size_t begin = (size_t)KFC_MAX(kfc_frame_start(framing, (int64_t)job->first), 0), kept = job->wave.count - begin;
     size_t length = KFC_MIN(kept + (size_t)framing->length, padded_samples - begin);
-    kfc_wave_to_floats(job->wave, begin, kept, job->wave.type == KFC_INT16 ? 0x1p-15f : 1, tail);
+    KFC_TRY(kfc_check_some_samples(&plan->audio, job->wave, (int64_t)begin, (int64_t)job->wave.count, err));
+    kfc_wave_to_floats(job->wave, begin, kept, tail);
     for (size_t i = kept; i < length; i++) tail[i] = 0;
-    float limit = kfc_audio_limit(&plan->audio);
-    if (kfc_exceeds(tail, kept, limit)) KFC_TRY(kfc_check_samples(job->wave, limit, err));
     kfc_compute_excerpt(plan, work, (kfc_excerpt){{tail, length, KFC_FLOAT32}, (int64_t)begin}, job->seed,
                         (int64_t)job->first, job->count, job->out, plan->recipe.dim);
     return KFC_OK;

@@ -10,16 +10,10 @@ enum { RUN = 4 }; /* sources are tried in aligned runs; the coarse passes only f
 
 typedef uint16_t short_vector __attribute__((vector_size(2 * KFC_LANES), may_alias, aligned(2)));
 
-KFC_INLINE vi lane_numbers(void) {
-    vi numbers;
-    KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) numbers[lane] = lane;
-    return numbers;
-}
-
 /* At place p of a run that starts d states away, a move costs penalty * (d^2 + 2 d p + p^2). The last term is the same
  * for all targets, so it is added here, once; what is left is a straight line in p. */
 static void bend_costs(const kfc_trellis *trellis, const float *costs, float *bent) {
-    vf place = vf_from_ints(lane_numbers() % RUN), bend = place * place * trellis->penalty;
+    vf place = vf_from_ints(vi_lane_numbers() % RUN), bend = place * place * trellis->penalty;
     for (size_t i = 0, end = trellis->padded; i < end; i += KFC_LANES) vf_store(bent + i, vf_load(costs + i) + bend);
 }
 
@@ -29,7 +23,7 @@ static void bound_sources(const kfc_trellis *trellis, const float *bent, size_t 
     float penalty = trellis->penalty;
     for (size_t first = 0; first < trellis->padded; first += spacing * KFC_LANES, coarse++, fine += KFC_LANES) {
         int32_t source = coarse[0], last = coarse[1];
-        vf targets = vf_from_ints((int32_t)first + lane_numbers() * (int32_t)spacing);
+        vf targets = vf_from_ints((int32_t)first + vi_lane_numbers() * (int32_t)spacing);
         vf distance = (float)source - targets, best_distance = distance, best = vf_splat(KFC_UNREACHABLE);
         do {
             vf slope = distance * penalty, least = vf_splat(bent[source]);

@@ -111,7 +111,7 @@ static kfc_status run(pitch_stream *self, kfc_wave wave, float *out, pauses *pau
 kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t seed, float *out, size_t capacity,
                              kfc_keep_going keep_going, void *context, kfc_error *err) {
     KFC_REQUIRE(plan);
-    KFC_TRY(kfc_check_samples(wave, kfc_audio_limit(&plan->config.audio), err));
+    KFC_TRY(kfc_check_samples(&plan->config.audio, wave, err));
     KFC_TRY(kfc_check_output(out, capacity, kfc_pitch_num_frames(plan, wave.count), kfc_pitch_dim(plan), err));
     size_t work = plan->nccf.window * plan->nccf.padded_lags + plan->trellis.padded * (plan->interpolation.span + 50);
     int64_t interval = (int64_t)(WORK_BETWEEN_PAUSES / work) + 1;

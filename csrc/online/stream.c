@@ -67,7 +67,7 @@ kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_ra
         return kfc_fail(err, KFC_ERR_STATE, "the sample rate changed from %.9g to %.9g Hz; start a new stream for it",
                         stream->sample_rate, sample_rate);
     KFC_TRY(kfc_check_rate(&stream->audio, sample_rate, err));
-    KFC_TRY(kfc_check_samples(wave, kfc_audio_limit(&stream->audio), err));
+    KFC_TRY(kfc_check_samples(&stream->audio, wave, err));
     if (wave.count == 0) return KFC_OK;
     if (!stream->sample_rate && (float)sample_rate != stream->audio.sample_frequency)
         KFC_TRY(start_resampling(stream, (float)sample_rate, err));

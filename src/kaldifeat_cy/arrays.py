@@ -27,7 +27,16 @@ def as_waveform(samples: Any) -> Waveform:
         flags = samples.flags
         if flags.c_contiguous and flags.aligned:
             return samples
+    if isinstance(samples, bytes | bytearray):
+        raise ValueError("audio must be an array, not raw bytes; for 16-bit PCM pass np.frombuffer(data, np.int16)")
+    if isinstance(samples, list | tuple) and len(samples) > 1 and as_array(samples[0]).size > 1:
+        raise ValueError(
+            f"audio must be one channel of samples, but this {type(samples).__name__} holds {len(samples)} items, the "
+            "first of them an array; unpack (samples, rate), pick a channel, or give several recordings to batch()"
+        )
     array = as_array(samples)
+    if array.ndim == 0:
+        raise ValueError(f"audio must be an array of samples, not {samples!r:.80}; read_audio gives one for a file")
     if array.ndim != 1:
         if array.ndim != 2 or 1 not in array.shape:
             raise ValueError(

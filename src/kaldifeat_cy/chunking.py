@@ -2,7 +2,7 @@
 
 import numbers
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set, ValuesView
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +65,9 @@ class SplitStats(NamedTuple):
 
 
 def _as_sizes_text(num_frames: Any) -> Any:
-    if isinstance(num_frames, numbers.Integral):
+    if isinstance(num_frames, Set):
+        raise OptionError(f"num_frames={num_frames!r:.80} has no order, but the first size is the principal one")
+    if isinstance(num_frames, numbers.Real):
         return str(num_frames)
     if isinstance(num_frames, Iterable) and not isinstance(num_frames, str | bytes):
         return ",".join(map(str, num_frames))
@@ -73,7 +75,7 @@ def _as_sizes_text(num_frames: Any) -> Any:
 
 
 def _as_lengths(lengths: Any) -> NDArray[np.int64]:
-    array = as_array(list(lengths) if isinstance(lengths, Iterator) else lengths)
+    array = as_array(list(lengths) if isinstance(lengths, Iterator | ValuesView) else lengths)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise OptionError(f"lengths must be a 1-D array of whole numbers, not {array.dtype} of shape {array.shape}")
     return np.require(array, np.int64, ["C", "A"])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ._core.stream import Stream
 from .arrays import Floats, Waveform, as_output, as_waveform
+from .errors import about_recording
 from .options import Configurable
 from .seeds import check_seed, draw_seed
 from .threads import check_threads
@@ -83,7 +84,7 @@ class Computer(Configurable, abc.ABC):
             threads: How many threads to use. The result is the same for any number.
             seed: The seed of the noise, if not the computer's own; None for a fresh one.
         """
-        wave = self._prepare(samples, sample_rate)
+        wave = self._prepare(samples, sample_rate, threads)
         result = as_output(out, self._shape(self.num_frames(len(wave))), [wave])
         self._fill([wave], [self._by_frame(result)], [self._draw(seed)], vtln_warp, check_threads(threads))
         return result
@@ -98,7 +99,7 @@ class Computer(Configurable, abc.ABC):
         seed: Seed | Sequence[int] = Own.SEED,
     ) -> list[Floats]:
         """The features of several recordings, each as its own call would give them. `seed` may list one for each."""
-        waves = self._prepare_all(recordings, sample_rate)
+        waves = self._prepare_all(recordings, sample_rate, threads)
         results = [np.empty(self._shape(self.num_frames(len(wave))), np.float32) for wave in waves]
         outs = [self._by_frame(result) for result in results]
         self._fill(waves, outs, self._draw_all(seed, len(waves)), vtln_warp, check_threads(threads))
@@ -119,7 +120,7 @@ class Computer(Configurable, abc.ABC):
 
         Returns that array and each recording's number of frames. `out` may have room for more frames than the most.
         """
-        waves = self._prepare_all(recordings, sample_rate)
+        waves = self._prepare_all(recordings, sample_rate, threads)
         lengths = [self.num_frames(len(wave)) for wave in waves]
         room = out.shape[2 if self.bins_first else 1] if getattr(out, "ndim", 0) == 3 else 0
         padded = as_output(out, (len(waves), *self._shape(max([room, *lengths]))), waves)
@@ -127,11 +128,11 @@ class Computer(Configurable, abc.ABC):
         outs = [row[:length] for row, length in zip(rows, lengths, strict=True)]
         self._fill(waves, outs, self._draw_all(seed, len(waves)), vtln_warp, check_threads(threads))
         for row, length in zip(rows, lengths, strict=True):
-            row[length:] = padding_value
+            row[length:] = float(padding_value)
         return padded, np.array(lengths, np.int64)
 
     def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
-        """A stream that takes one recording in pieces of any size."""
+        """A stream that takes one recording in pieces of any size. Except for pitch, it gives the call's bits."""
         return self._open_stream(self._draw(seed), vtln_warp)
 
     def _shape(self, frames: int) -> tuple[int, int]:
@@ -140,24 +141,21 @@ class Computer(Configurable, abc.ABC):
     def _by_frame(self, result: Floats) -> Floats:
         return result.swapaxes(-2, -1) if self.bins_first else result
 
-    def _prepare(self, samples: Any, sample_rate: float | None) -> Waveform:
+    def _prepare(self, samples: Any, sample_rate: float | None, threads: int = 1) -> Waveform:
         wave = as_waveform(samples)
         if sample_rate is None or sample_rate == self._options["sample_frequency"]:
             return wave
-        if np.float32(sample_rate) == np.float32(self._options["sample_frequency"]):  # as the core holds it
-            return wave
-        from .resampling import resample
+        from .resampling import to_configured_rate
 
-        self._open_stream(0, 1.0).accept_waveform(wave[:0], sample_rate)  # the core decides which rates are allowed
-        return resample(wave, int(sample_rate), int(self._options["sample_frequency"]))
+        return to_configured_rate(wave, sample_rate, self._options, threads)
 
-    def _prepare_all(self, recordings: Iterable[Any], sample_rate: float | None) -> list[Waveform]:
-        waves = []
-        for index, samples in enumerate(recordings):
+    def _prepare_all(self, recordings: Iterable[Any], sample_rate: float | None, threads: int) -> list[Waveform]:
+        waves = list(recordings)
+        for index, samples in enumerate(waves):
             try:
-                waves.append(self._prepare(samples, sample_rate))
+                waves[index] = self._prepare(samples, sample_rate, threads)
             except ValueError as error:
-                raise type(error)(f"recording {index}: {error}") from None
+                raise about_recording(error, index, len(waves)) from None
         return waves
 
     def _draw(self, seed: Seed) -> int:

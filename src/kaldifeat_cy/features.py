@@ -19,8 +19,15 @@ from .threads import run_tasks
 
 _FFT = Option("fft", "native", "FFT to use; fftw is slower, and needs the fftw extra", choices=("native", "fftw"))
 _WARP = Option("vtln_warp", 1.0, "VTLN warp factor", -1e6, 1e6)
+# Flags of Kaldi's tools that are about a recording, not about the computer.
+_HINTS = {
+    "vtln_warp": "pass it with the audio: computer(samples, vtln_warp=0.9)",
+    "channel": "pick it when reading: read_audio(path, channel=0)",
+    "subtract_mean": "call apply_cmvn on the features",
+}
 
 # A task is a few milliseconds of work: threads share it out evenly, and Ctrl-C is seen at once.
+# Work is counted in FFT points, as a plan's frame_cost is.
 _POINTS_PER_TASK = 1 << 23
 _LEAST_POINTS_PER_THREAD = 1 << 19  # fewer are done before a thread has started
 _POINTS_PER_FFTW_CALL = 1 << 16
@@ -123,14 +130,14 @@ class SpectralComputer(Computer):
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         plan = self._plan_for(warp)
-        if len(outs) == 1 and len(outs[0]) * plan.fft_length <= _LEAST_POINTS_PER_THREAD and not self._fftw:
+        if len(outs) == 1 and len(outs[0]) * plan.frame_cost <= _LEAST_POINTS_PER_THREAD and not self._fftw:
             plan.compute(waves, outs, seeds, [(0, 0, len(outs[0]))])  # planning tasks would show on a short clip
             return
         points = _POINTS_PER_FFTW_CALL if self._fftw else _POINTS_PER_TASK
         if threads > 1:
-            share = sum(map(len, outs)) * plan.fft_length // threads
+            share = sum(map(len, outs)) * plan.frame_cost // threads
             points = min(points, max(share, _LEAST_POINTS_PER_THREAD))
-        tasks = _cut_into_tasks(outs, (points // plan.fft_length | 15) + 1)
+        tasks = _cut_into_tasks(outs, (points // plan.frame_cost | 15) + 1)
         compute = functools.partial(self._compute_with_fftw, plan) if self._fftw else plan.compute
         run_tasks(lambda index: compute(waves, outs, seeds, tasks[index]), len(tasks), threads)
 
@@ -147,13 +154,9 @@ class SpectralComputer(Computer):
     def _from_spectrum(self, plan: core.Plan, spectrum: Any, raw_log_energy: Floats) -> Floats:
         return plan.from_rows(np.square(spectrum.real) + np.square(spectrum.imag), raw_log_energy, True)
 
-    def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
-        """A stream that takes one recording in pieces of any size, and gives the same bits as the call."""
+    def _open_stream(self, seed: int, warp: float) -> Stream:
         if self._fftw:
             raise OptionError("streams run in the C core, which has no FFTW; leave out fft='fftw'")
-        return super().stream(vtln_warp=vtln_warp, seed=seed)
-
-    def _open_stream(self, seed: int, warp: float) -> Stream:
         return self._plan_for(warp).stream(seed)
 
 
@@ -180,28 +183,28 @@ class Fbank(SpectralComputer):
     """
 
     _table = core.FBANK
-    option_set = OptionSet("Fbank", _table, _FFT)
+    option_set = OptionSet("Fbank", _table, _FFT, hints=_HINTS)
 
 
 class Mfcc(SpectralComputer):
     """Mel-frequency cepstra, as `compute-mfcc-feats` gives them. Options have Kaldi's names and defaults."""
 
     _table = core.MFCC
-    option_set = OptionSet("Mfcc", _table, _FFT)
+    option_set = OptionSet("Mfcc", _table, _FFT, hints=_HINTS)
 
 
 class Plp(SpectralComputer):
     """Perceptual linear prediction cepstra, as `compute-plp-feats` gives them, with Kaldi's options and defaults."""
 
     _table = core.PLP
-    option_set = OptionSet("Plp", _table, _FFT)
+    option_set = OptionSet("Plp", _table, _FFT, hints=_HINTS)
 
 
 class Spectrogram(SpectralComputer):
     """The log power spectrum with the log energy in column 0, as `compute-spectrogram-feats` gives it."""
 
     _table = core.SPECTROGRAM
-    option_set = OptionSet("Spectrogram", _table, _FFT)
+    option_set = OptionSet("Spectrogram", _table, _FFT, hints=_HINTS)
 
     def _from_spectrum(self, plan: core.Plan, spectrum: Any, raw_log_energy: Floats) -> Floats:
         if not self.options.return_raw_fft:

@@ -12,8 +12,8 @@ from ._core import spectral
 from ._core.stream import Stream
 from .arrays import Floats, Waveform, as_features
 from .cmvn import compute_cmvn_stats
-from .computer import Computer, Own, Seed
-from .errors import OptionError
+from .computer import Computer
+from .errors import OptionError, about_recording
 from .features import Fbank, Mfcc, SpectralComputer, WhisperMel
 from .io.mvn import Mvn, read_mvn
 from .options import Option, OptionSet, native_options
@@ -34,11 +34,8 @@ class Preset(Computer):
 
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         super().__init__(seed=seed, **options)
-        self._spectral = self._spectral_type(seed=seed, **self._spectral_options())
+        self._spectral = self._spectral_type(seed=seed, **self._spectral_type.option_set.pick(self.options))
         self._plan = self._spectral._plan
-
-    def _spectral_options(self) -> dict[str, Any]:
-        return self._spectral_type.option_set.pick(self.options)
 
     @property
     def spectral(self) -> SpectralComputer:
@@ -55,16 +52,12 @@ class Preset(Computer):
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         self._spectral._fill(waves, outs, seeds, warp, threads)
 
-    def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
-        """A stream that gives the same bits as the call, if the front end can do without the whole recording."""
+    def _open_stream(self, seed: int, warp: float) -> Stream:
         if self._why_no_stream:
             raise OptionError(
                 f"the {self.name} preset cannot stream, because it {self._why_no_stream}; "
                 "call it on the whole recording, or use .spectral.stream() for the frames before that step"
             )
-        return self._spectral.stream(vtln_warp=vtln_warp, seed=seed)
-
-    def _open_stream(self, seed: int, warp: float) -> Stream:
         return self._spectral._open_stream(seed, warp)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -172,7 +165,7 @@ def _run_in_pieces(works: Sequence[Callable[[int, int], None]], lengths: list[in
         try:
             works[index](first, min(size, lengths[index] - first))
         except ValueError as error:
-            raise (ValueError(f"recording {index}: {error}") if len(works) > 1 else error) from None
+            raise about_recording(error, index, len(works)) from None
 
     run_tasks(run, len(pieces), threads)
 
@@ -223,8 +216,8 @@ class Stacked(Preset):
         works = [functools.partial(stacker.compute, *each) for each in zip(waves, seeds, outs, strict=True)]
         _run_in_pieces(works, [len(out) for out in outs], _FRAMES_PER_TASK // self._options["lfr_n"] + 1, threads)
 
-    def stream(self, *, vtln_warp: float = 1.0, seed: Seed = Own.SEED) -> Stream:
-        return self._stacker_for(vtln_warp).stream(self._draw(seed))
+    def _open_stream(self, seed: int, warp: float) -> Stream:
+        return self._stacker_for(warp).stream(seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recreate(self._arguments() | {"cmvn": self._mvn})  # a worker need not see the file
@@ -243,10 +236,6 @@ class Whisper(Preset):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._padded_samples = round(30 * self.options.sample_frequency) if self.options.pad else 0
-
-    def _spectral_options(self) -> dict[str, Any]:
-        """WhisperMel counts its scale as Kaldi's computers do; here 1 means [-1, 1], as in every other preset."""
-        return super()._spectral_options() | {"waveform_scale": self.options.waveform_scale * 32768}
 
     def num_frames(self, num_samples: int) -> int:
         return self._plan.num_frames(self._padded_samples or num_samples)

@@ -8,8 +8,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-
 from ._core import base
 from .errors import OptionError
 from .io.config import Flag, StrPath, read_config
@@ -37,11 +35,13 @@ class Option(NamedTuple):
     def check(self, value: Any) -> Value:
         """`value` as this option's type, if it is legal."""
         kind = type(self.default)
+        if getattr(value, "ndim", None) == 0:  # a scalar of NumPy or PyTorch
+            value = value.item()
         if kind is str:
             value = os.fspath(value) if isinstance(value, os.PathLike) else value
             legal = isinstance(value, str) and "\0" not in value
         elif kind is bool:
-            legal = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
+            legal = isinstance(value, numbers.Integral) and value in (0, 1)
         else:
             legal = isinstance(value, numbers.Real) and not isinstance(value, bool)
             if legal and abs(value) > 1e300:  # an int this large has no float
@@ -83,7 +83,7 @@ class Options(Mapping[str, Any]):
         return self._values[name]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self._values:
+        if name.startswith("_") or name not in self._values:
             raise AttributeError(f"there is no option {name!r}")
         return self._values[name]
 
@@ -113,10 +113,14 @@ class OptionSet:
     """The options that one class, function or tool takes.
 
     Each part is a table of the C core, an `Option` or another set. A later part overrides a name in an earlier one.
+    `hints` say what to do instead, for names that a user may expect here.
     """
 
-    def __init__(self, owner: str, *parts: "base.OptionTable | Option | OptionSet") -> None:
+    def __init__(
+        self, owner: str, *parts: "base.OptionTable | Option | OptionSet", hints: Mapping[str, str] | None = None
+    ) -> None:
         self.owner = owner
+        self._hints = hints or {}
         self._parts = parts
 
     @functools.cached_property
@@ -136,6 +140,7 @@ class OptionSet:
 
         close = difflib.get_close_matches(name[:80], self.rows, 1)
         hint = f"did you mean {close[0]}?" if close else f"it has: {', '.join(self.rows) or 'none'}"
+        hint = self._hints.get(name, hint)
         flag = Option(name[:80], "", "").flag
         raise OptionError(f"{self.owner} has no option {name[:80]} ({flag}); {hint}")
 
@@ -182,7 +187,7 @@ class Configurable:
     @classmethod
     def from_config(cls, path: StrPath, **overrides: Any) -> Self:
         """Create one from a Kaldi config file. Keyword arguments win over the file."""
-        return cls(**cls.option_set.parse(read_config(path)) | overrides)
+        return cls(**cls.option_set.parse(read_config(os.fspath(path))) | overrides)
 
     @property
     def options(self) -> Options:

@@ -6,7 +6,7 @@ from ._core import pitch as core
 from ._core.stream import Stream
 from .arrays import Floats, Waveform, as_features
 from .computer import Computer
-from .errors import OptionError
+from .errors import OptionError, about_recording
 from .options import Configurable, Option, OptionSet, native_options
 from .seeds import check_seed, draw_seed
 from .threads import run_tasks
@@ -51,13 +51,19 @@ class Pitch(Computer):
         return self._plan.num_frames(num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
+        stops: list[BaseException] = []  # once this holds an exception, every thread gives up its recording
+
         def fill(index: int) -> None:
             try:
-                self._plan.compute(waves[index], seeds[index], outs[index])
+                self._plan.compute(waves[index], seeds[index], outs[index], stops)
             except ValueError as error:
-                raise type(error)(f"recording {index}: {error}") if len(waves) > 1 else error from None
+                raise about_recording(error, index, len(waves)) from None
 
-        run_tasks(fill, len(waves), threads)
+        try:
+            run_tasks(fill, len(waves), threads)
+        except KeyboardInterrupt as interrupt:
+            stops.append(interrupt)
+            raise
 
     def _open_stream(self, seed: int, warp: float) -> Stream:
         return self._plan.stream(seed)

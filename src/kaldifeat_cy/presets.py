@@ -24,8 +24,8 @@ _FAMILIES: dict[str, tuple[type[Preset], dict[str, Any]]] = {
     "paraformer": (Stacked, {**_FBANK_80, "window_type": "hamming"}),
     "ast": (Ast, {**_UNIT, "num_mel_bins": 128, "dither": 0, "window_type": "hanning"}),
     "seamless": (Seamless, _FBANK_80),
-    "whisper": (Whisper, _UNIT),
-    "whisper-128": (Whisper, {**_UNIT, "num_mel_bins": 128}),
+    "whisper": (Whisper, {}),
+    "whisper-128": (Whisper, {"num_mel_bins": 128}),
 }
 
 

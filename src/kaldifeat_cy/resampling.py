@@ -3,13 +3,16 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from ._core import resample as core
 from ._core.base import simd_level
-from .arrays import Floats, as_output, as_waveform
-from .options import Configurable, OptionSet, native_options
+from .arrays import Floats, Waveform, as_output, as_waveform
+from .options import Configurable, Option, Options, OptionSet, native_options
 from .threads import check_threads, run_tasks
 
 _SAMPLES_PER_TASK = 1 << 18
+_RATE = Option("sample_rate", 16000.0, "Sample rate of the audio at hand, in Hz", 1, 1e7)
 
 
 class Resampler(Configurable):
@@ -62,3 +65,12 @@ def resample(samples: Any, from_rate: float, to_rate: float, *, threads: int = 1
     The result is float32 in the scale of float input; int16 becomes [-1, 1]. `Resampler` has options and streams.
     """
     return _shared_resampler(from_rate, to_rate, simd_level())(samples, threads=threads)
+
+
+def to_configured_rate(wave: Waveform, sample_rate: float, options: Options, threads: int) -> Waveform:
+    """`wave` at the `sample_frequency` of a computer's options, if they allow that. Rates lose their fraction."""
+    rate = float(_RATE.check(sample_rate))
+    if np.float32(rate) == np.float32(options.sample_frequency):  # as the core holds them
+        return wave
+    core.check_audio(native_options(core.AUDIO_OPTIONS, options), wave, rate)
+    return resample(wave, int(rate), int(options.sample_frequency), threads=threads)

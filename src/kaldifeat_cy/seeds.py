@@ -1,6 +1,7 @@
 """Seeds for the core's counter-based random numbers."""
 
-import numbers
+import contextlib
+import operator
 import os
 import zlib
 from typing import Any
@@ -12,9 +13,10 @@ def check_seed(seed: Any) -> int | None:
     """`seed` if it is None, which asks for fresh randomness, or an integer that fits 64 bits."""
     if seed is None:
         return None
-    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**64:
-        raise OptionError(f"seed={seed!r:.80} is not valid; use 0 to 2**64 - 1, or None for a fresh one")
-    return int(seed)
+    with contextlib.suppress(TypeError):
+        if 0 <= (number := operator.index(seed)) < 2**64:
+            return number
+    raise OptionError(f"seed={seed!r:.80} is not valid; use 0 to 2**64 - 1, or None for a fresh one")
 
 
 def draw_seed(seed: int | None) -> int:

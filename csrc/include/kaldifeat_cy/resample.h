@@ -35,5 +35,12 @@ KFC_API kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, s
  * Returns KFC_OK, KFC_ERR_ARGUMENT or KFC_ERR_MEMORY. */
 KFC_API kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err);
 
+/* The options that every computer has for its audio: sample_frequency, allow_downsample, waveform_scale and so on. */
+KFC_API const kfc_option_table *kfc_audio_options(void);
+
+/* Check that a computer with these options, or the defaults for NULL, takes this audio, resampled if need be.
+ * Any thread may call it. Returns KFC_OK; KFC_ERR_OPTION for the rate; KFC_ERR_SAMPLE; or KFC_ERR_ARGUMENT. */
+KFC_API kfc_status kfc_audio_check(const kfc_options *options, kfc_wave wave, double sample_rate, kfc_error *err);
+
 KFC_END_DECLS
 #endif

@@ -32,6 +32,9 @@ KFC_API size_t kfc_plan_frame_shift(const kfc_plan *plan);
 KFC_API size_t kfc_plan_fft_length(const kfc_plan *plan);
 KFC_API size_t kfc_plan_num_frames(const kfc_plan *plan, size_t num_samples);
 
+/* The time that a frame takes, very roughly, in points of a power-of-two FFT: for sizing jobs. 0 for NULL. */
+KFC_API size_t kfc_plan_frame_cost(const kfc_plan *plan);
+
 /* The number of mel filters, and the number of FFT bins under one of them, which is 0 for one that is too narrow.
  * `first_bin` and `weights` may be NULL; at most `capacity` weights are written. */
 KFC_API size_t kfc_plan_num_filters(const kfc_plan *plan);

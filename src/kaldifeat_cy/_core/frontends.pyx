@@ -70,12 +70,9 @@ cdef class Stacker:
         check(status, &err)
 
     def stream(self, uint64_t seed):
-        cdef kfc_stream *opened
         cdef kfc_error err
         cdef Stream stream = Stream.__new__(Stream)
-        check(kfc_stacker_stream(self.ptr, seed, &opened, &err), &err)
-        stream.adopt(opened, self)
-        return stream
+        return stream.adopt(kfc_stacker_stream(self.ptr, seed, &stream.ptr, &err), &err, self)
 
 
 cdef class WhisperInput:

@@ -257,12 +257,10 @@ cdef class Pipeline(Stream):
     """The stream behind `OnlineFeaturePipeline`."""
 
     def __init__(self, PipelineModel model not None, uint64_t seed):
-        cdef kfc_stream *native
         cdef kfc_error err
         if self.ptr:
             raise TypeError("a pipeline serves one utterance; create a new one")
-        check(kfc_pipeline_stream(model.ptr, seed, &native, &err), &err)
-        self.adopt(native, model)
+        self.adopt(kfc_pipeline_stream(model.ptr, seed, &self.ptr, &err), &err, model)
 
     cdef int fetch_locked(self, int64_t first, size_t count, float *out) except -1:
         return self.fetch_part(KFC_WHOLE_FRAME, self.dim, first, count, out)

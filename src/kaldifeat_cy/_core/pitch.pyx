@@ -64,26 +64,23 @@ cdef class Plan:
     def num_frames(self, size_t num_samples):
         return kfc_pitch_num_frames(self.ptr, num_samples)
 
-    def compute(self, samples, uint64_t seed, out):
+    def compute(self, samples, uint64_t seed, out, list raised not None):
+        """Stop early if `raised` gets an exception, from a signal handler here or from another thread."""
         cdef Wave wave = Wave(samples)
         cdef Floats floats = Floats(out)
-        cdef list raised = []
         cdef kfc_error err
         cdef kfc_status status
         with nogil:
             status = kfc_pitch_compute(self.ptr, wave.wave, seed, floats.data, floats.size, check_signals,
                                        <void *>raised, &err)
         if raised:
-            raise raised.pop()
+            raise raised[0]
         check(status, &err)
 
     def stream(self, uint64_t seed):
-        cdef Stream stream = Stream.__new__(Stream)
-        cdef kfc_stream *native
         cdef kfc_error err
-        check(kfc_pitch_stream(self.ptr, seed, &native, &err), &err)
-        stream.adopt(native, self)
-        return stream
+        cdef Stream stream = Stream.__new__(Stream)
+        return stream.adopt(kfc_pitch_stream(self.ptr, seed, &stream.ptr, &err), &err, self)
 
 
 def processed_dim(NativeOptions options not None):

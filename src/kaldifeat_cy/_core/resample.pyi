@@ -3,6 +3,9 @@ from .base import NativeOptions, OptionTable
 from .stream import Stream
 
 OPTIONS: OptionTable
+AUDIO_OPTIONS: OptionTable
+
+def check_audio(options: NativeOptions, samples: Waveform, sample_rate: float) -> None: ...
 
 class SampleStream(Stream): ...
 

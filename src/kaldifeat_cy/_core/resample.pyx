@@ -18,11 +18,23 @@ cdef extern from "kaldifeat_cy/resample.h" nogil:
     kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
                             size_t capacity, kfc_error *err)
     kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err)
+    const kfc_option_table *kfc_audio_options()
+    kfc_status kfc_audio_check(const kfc_options *options, kfc_wave wave, double sample_rate, kfc_error *err)
 
 
 OPTIONS = wrap_table(kfc_resampler_options())
+AUDIO_OPTIONS = wrap_table(kfc_audio_options())
 
 cdef size_t SAMPLES_BETWEEN_SIGNALS = 1 << 16
+
+
+def check_audio(NativeOptions options not None, samples, double sample_rate):
+    cdef Wave wave = Wave(samples)
+    cdef kfc_error err
+    cdef kfc_status status
+    with nogil:
+        status = kfc_audio_check(options.ptr, wave.wave, sample_rate, &err)
+    check(status, &err)
 
 
 cdef class SampleStream(Stream):
@@ -65,9 +77,6 @@ cdef class Filter:
             done += step
 
     def stream(self):
-        cdef SampleStream stream = SampleStream.__new__(SampleStream)
-        cdef kfc_stream *native
         cdef kfc_error err
-        check(kfc_resampler_stream(self.ptr, &native, &err), &err)
-        stream.adopt(native, self)
-        return stream
+        cdef SampleStream stream = SampleStream.__new__(SampleStream)
+        return stream.adopt(kfc_resampler_stream(self.ptr, &stream.ptr, &err), &err, self)

@@ -4,5 +4,5 @@ cdef extern from "kaldifeat_cy/spectral.h" nogil:
 
 cdef class Plan:
     cdef kfc_plan *ptr
-    cdef readonly size_t dim, frame_length, frame_shift, fft_length
+    cdef readonly size_t dim, frame_length, frame_shift, fft_length, frame_cost
     cdef readonly bint needs_raw_log_energy

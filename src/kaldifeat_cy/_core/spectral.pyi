@@ -13,6 +13,7 @@ class Plan:
     frame_length: int
     frame_shift: int
     fft_length: int
+    frame_cost: int
     needs_raw_log_energy: bool
     def __init__(self, options: NativeOptions, vtln_warp: float) -> None: ...
     def num_frames(self, num_samples: int) -> int: ...

@@ -9,6 +9,8 @@ from .base cimport (
 )
 from .stream cimport Stream, kfc_stream
 
+from kaldifeat_cy.errors import about_recording
+
 
 cdef extern from "kaldifeat_cy/spectral.h" nogil:
     ctypedef struct kfc_workspace
@@ -30,6 +32,7 @@ cdef extern from "kaldifeat_cy/spectral.h" nogil:
     size_t kfc_plan_frame_length(const kfc_plan *plan)
     size_t kfc_plan_frame_shift(const kfc_plan *plan)
     size_t kfc_plan_fft_length(const kfc_plan *plan)
+    size_t kfc_plan_frame_cost(const kfc_plan *plan)
     size_t kfc_plan_num_frames(const kfc_plan *plan, size_t num_samples)
     size_t kfc_plan_num_filters(const kfc_plan *plan)
     size_t kfc_plan_filter(const kfc_plan *plan, size_t filter, size_t *first_bin, float *weights, size_t capacity)
@@ -60,6 +63,7 @@ cdef class Plan:
         check(kfc_plan_create(options.ptr, vtln_warp, &self.ptr, &err), &err)
         self.dim, self.fft_length = kfc_plan_dim(self.ptr), kfc_plan_fft_length(self.ptr)
         self.frame_length, self.frame_shift = kfc_plan_frame_length(self.ptr), kfc_plan_frame_shift(self.ptr)
+        self.frame_cost = kfc_plan_frame_cost(self.ptr)
         self.needs_raw_log_energy = kfc_plan_needs_raw_log_energy(self.ptr)
 
     def __dealloc__(self):
@@ -102,7 +106,7 @@ cdef class Plan:
         try:
             check(status, &err)
         except ValueError as error:
-            raise ValueError(f"recording {pieces[done][0]}: {error}") if len(waves) > 1 else error from None
+            raise about_recording(error, pieces[done][0], len(waves)) from None
 
     def extract_windows(self, samples, uint64_t seed, size_t first, size_t count):
         cdef Wave wave = Wave(samples)
@@ -133,9 +137,6 @@ cdef class Plan:
         return out.array
 
     def stream(self, uint64_t seed):
-        cdef kfc_stream *opened
         cdef kfc_error err
         cdef Stream stream = Stream.__new__(Stream)
-        check(kfc_plan_stream(self.ptr, seed, &opened, &err), &err)
-        stream.adopt(opened, self)
-        return stream
+        return stream.adopt(kfc_plan_stream(self.ptr, seed, &stream.ptr, &err), &err, self)

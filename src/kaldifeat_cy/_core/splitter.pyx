@@ -57,7 +57,7 @@ cdef size_t NUM_TOTALS = sizeof(kfc_split_stats) // sizeof(uint64_t)
 @cython.final
 @cython.no_gc
 cdef class ChunkTimeInfo:
-    """Where one chunk lies in its utterance, in input frames. It unpacks and compares like a tuple of its five fields."""
+    """Where one chunk lies in its utterance, in input frames. It unpacks and indexes like a tuple of its five fields."""
 
     cdef readonly int32_t first_frame, num_frames, left_context, right_context
     cdef int32_t index, count, factor
@@ -89,6 +89,12 @@ cdef class ChunkTimeInfo:
 
     def __iter__(self):
         return iter((*self.place(), self.output_weights))
+
+    def __len__(self):
+        return 5
+
+    def __getitem__(self, index):
+        return tuple(self)[index]
 
     def __eq__(self, other):
         if not isinstance(other, ChunkTimeInfo):

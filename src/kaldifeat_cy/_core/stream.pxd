@@ -19,5 +19,5 @@ cdef class Stream(Frames):
     cdef kfc_stream *ptr
     cdef object owner
     cdef cython.pythread_type_lock lock
-    cdef void adopt(self, kfc_stream *stream, object owner) noexcept
+    cdef Stream adopt(self, kfc_status status, const kfc_error *err, object owner)
     cdef int fetch_locked(self, int64_t first, size_t count, float *out) except -1

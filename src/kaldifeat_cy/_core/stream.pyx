@@ -65,11 +65,13 @@ cdef class Frames:
             if frames:
                 self.fetch(frame_number(frames.start), len(frames), out.data)
             return out.array
-        indices = [frame_number(frame) for frame in frames]
-        if indices and max(indices) >= self.count_ready():  # fail before a pipeline has consumed the others
-            self.get_frame(max(indices))
-        if indices and min(indices) < self.count_forgotten():
-            self.get_frame(min(indices))
+        cdef int64_t index, forgotten = self.count_forgotten(), ready = self.count_ready()
+        indices = []
+        for frame in frames:
+            index = frame_number(frame)
+            if not forgotten <= index < ready:  # fail before a pipeline has consumed the others
+                self.get_frame(index)
+            indices.append(index)
         out = Floats.allocate((len(indices), self.dim))
         cdef Py_ssize_t start = 0, end
         for end in range(1, len(indices) + 1):  # a run of consecutive frames fills the lanes
@@ -82,9 +84,11 @@ cdef class Frames:
 cdef class Stream(Frames):
     """Audio in, a piece at a time; frames out. Create one with a computer's `stream()`. Threads may share it."""
 
-    cdef void adopt(self, kfc_stream *stream, object owner) noexcept:
-        """Take over `stream`, and keep alive the `owner` of the plan that it points to."""
-        self.ptr, self.owner, self.dim = stream, owner, kfc_stream_dim(stream)
+    cdef Stream adopt(self, kfc_status status, const kfc_error *err, object owner):
+        """Take the outcome of the call that opened `ptr`, and keep alive the `owner` of the plan that it points to."""
+        check(status, err)
+        self.owner, self.dim = owner, kfc_stream_dim(self.ptr)
+        return self
 
     def __dealloc__(self):
         kfc_stream_destroy(self.ptr)
