@@ -20,6 +20,7 @@ _MOST_UTTERANCES = 2**14
 _QUICK_TO_ENTER = (".wav", ".flac", ".sph")  # so the segments of one such file may go to several shards
 _DUPLICATES_SHOWN = 10
 _NO_KEY = "-"
+_STEPS_BETWEEN_SIGNALS = 100_000
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
@@ -66,8 +67,11 @@ class Standing(NamedTuple):
 def open_ledger(corpus: Corpus) -> Iterator["Ledger"]:
     try:
         with contextlib.closing(sqlite3.connect("")) as database:
+            database.set_progress_handler(lambda: False, _STEPS_BETWEEN_SIGNALS)
             yield Ledger(database, corpus)
     except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:  # how Ctrl-C in that handler comes out
+            raise KeyboardInterrupt from None
         raise OSError(f"cannot keep the list of utterances in the temporary folder (TMPDIR): {error}") from None
 
 
@@ -133,8 +137,9 @@ class Ledger:
     def add_entries(self, shard: str, entries: Iterable[Entry]) -> None:
         """Note what a shard holds. For each key, the highest revision counts."""
         self._run_many(
-            "INSERT OR REPLACE INTO stored SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 "
-            "WHERE NOT EXISTS (SELECT 1 FROM stored WHERE key = ?1 AND revision > ?4)",
+            "INSERT INTO stored VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (key) DO UPDATE SET "
+            "(origin, stamp, revision, position, frames, seconds, notes, shard) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) "
+            "WHERE revision <= ?4",
             ((_blob(entry.key), *entry[1:], shard) for entry in entries),
         )
 

@@ -79,8 +79,9 @@ def extract(
             if format == "npy" and store.ignores_case():
                 ledger.require_distinct_spelling()
             standing = _take_stock(store, ledger)
-            with contextlib.nullcontext(cluster) if cluster else local_pool(min(jobs, standing.to_do)) as pool:
-                _compute(pool, job, store, ledger, standing, progress)
+            if standing.to_do:
+                with contextlib.nullcontext(cluster) if cluster else local_pool(min(jobs, standing.to_do)) as pool:
+                    _compute(pool, job, store, ledger, standing, progress)
             failed = store.write_failures(ledger.failures())
             totals = store.write_lists(ledger.results(), row_shift(front_end.computer))
     except OSError as error:
