@@ -12,12 +12,12 @@ from pathlib import Path
 from ..errors import explain
 from .formats import FORMATS, ShardWriter
 from .front_end import FrontEnd
-from .inputs import Source
-from .recordings import open_recording
+from .recordings import Recording, open_recording
 from .records import Entry, Failure, Shard, Utterance
 from .store import stage_index
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BATCH_FILES, _BATCH_BYTES = 16, 1 << 21
 
 
 def is_full_disk(error: BaseException) -> bool:
@@ -43,39 +43,55 @@ class Job:
             raise FileNotFoundError(f"a worker cannot see {self.scratch}; is the output on shared storage?") from None
         outcomes: list[Entry | Failure] = []
         with contextlib.closing(FORMATS[self.format](folder, self.compress)) as writer:
-            for source, utterances in itertools.groupby(shard.utterances, lambda utterance: utterance.source):
-                outcomes += self._from_source(source, list(utterances), writer)
+            for batch in _batches(shard.utterances):
+                with contextlib.ExitStack() as stack:
+                    for utterances, recording in [(group, self._open(group, stack)) for group in batch]:
+                        outcomes += (self._do(utterance, recording, writer) for utterance in utterances)
         entries = [outcome for outcome in outcomes if isinstance(outcome, Entry)]
         stage_index(folder, writer.size, entries, [outcome for outcome in outcomes if isinstance(outcome, Failure)])
         return folder.name
 
-    def _from_source(
-        self, source: Source, utterances: list[Utterance], writer: ShardWriter
-    ) -> Iterator[Entry | Failure]:
+    def _open(self, utterances: list[Utterance], stack: contextlib.ExitStack) -> Recording | Exception:
+        first = utterances[0]
+        source, to_cut = first.source, len(utterances) > 1 or first.cut is not None
         if source.is_command and self.command_folder:
             source = source._replace(location=f"cd {shlex.quote(self.command_folder)} || exit; {source.location}")
         try:
-            recording = open_recording(
-                source, utterances[0].size, self.scratch, to_cut=len(utterances) > 1 or bool(utterances[0].cut)
-            )
+            recording = open_recording(source, first.size, self.scratch, to_cut=to_cut)
         except (OSError, ValueError) as error:
-            yield from (_failure(utterance, error) for utterance in utterances)
-            return
-        with contextlib.closing(recording):
-            for utterance in utterances:
-                try:
-                    features, frames, seconds, notes = self.front_end(utterance, recording, self.scratch)
-                except (OSError, ValueError) as error:
-                    yield _failure(utterance, error)
-                    continue
-                try:
-                    position = writer.write(utterance.key, features, self.front_end.computer.bins_first)
-                except ValueError as error:  # values that compression cannot hold
-                    yield _failure(utterance, error)
-                else:
-                    key, *_, origin, stamp, revision = utterance
-                    yield Entry(key, origin, stamp, revision, position, frames, seconds, "\n".join(notes))
-                del features  # so that two long ones are not held at once
+            return error
+        stack.callback(recording.close)
+        return recording
+
+    def _do(self, utterance: Utterance, recording: Recording | Exception, writer: ShardWriter) -> Entry | Failure:
+        if isinstance(recording, Exception):
+            return _failure(utterance, recording)
+        try:
+            features, frames, seconds, notes = self.front_end(utterance, recording, self.scratch)
+        except (OSError, ValueError) as error:
+            return _failure(utterance, error)
+        try:
+            position = writer.write(utterance.key, features, self.front_end.computer.bins_first)
+        except ValueError as error:  # values that compression cannot hold
+            return _failure(utterance, error)
+        key, *_, origin, stamp, revision = utterance
+        return Entry(key, origin, stamp, revision, position, frames, seconds, "\n".join(notes))
+
+
+def _batches(utterances: list[Utterance]) -> Iterator[list[list[Utterance]]]:
+    """The utterances of each source, for several small files at a time.
+
+    Decoding a file drives the interpreter out of the caches, so opening files in a row is quicker.
+    """
+    batch: list[list[Utterance]] = []
+    size = 0
+    for source, group in itertools.groupby(utterances, lambda utterance: utterance.source):
+        batch.append(list(group))
+        size += _BATCH_BYTES if source.is_command else batch[-1][0].size
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _failure(utterance: Utterance, error: Exception) -> Failure:
