@@ -94,12 +94,13 @@ def read_samples(decoder: Any, count: int) -> Waveform:
     """Up to `count` samples. The array grows as they come, since a header may claim any number."""
     step = BLOCK // decoder.channels
     shape = () if decoder.channels == 1 else (decoder.channels,)
-    samples: Any = np.empty((min(count, 4 * step), *shape), "i2" if decoder.subtype in _SIXTEEN_BITS else "f4")
+    dtype = "int16" if decoder.subtype in _SIXTEEN_BITS else "float32"
+    samples: Any = np.empty((min(count, 4 * step), *shape), dtype)
     filled = 0
     while filled < count:
         if filled == len(samples):
             samples.resize((min(count, filled + max(filled // 4, step)), *shape), refcheck=False)
-        if not (found := len(decoder.read(out=samples[filled : filled + step]))):
+        if not (found := decoder.buffer_read_into(samples[filled : filled + step], dtype)):
             break
         filled += found
     return samples[:filled]  # type: ignore[no-any-return]
