@@ -23,6 +23,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import kaldifeat_cy as kf
+
 ROOT = Path(__file__).parent.parent
 SCALE = float(os.environ.get("BENCH_SCALE", 1))
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -125,6 +127,11 @@ def compare_tool(
         if net:
             times = np.maximum(times - measure(our_tool(tool, "--help"), kaldi_tool(tool, "--help")), 1e-3)
         yield Row(name, "Kaldi", times[0], times[1], target)
+
+
+def library_flags() -> list[str]:
+    """What a compiler needs to link the C library that the installed wheel carries."""
+    return [f"-I{kf.get_include()}", f"-L{Path(kf.get_cmake_dir()).parents[1]}", "-lkaldifeat_cy"]
 
 
 def data_dir() -> Path:

@@ -15,23 +15,26 @@ import kaldi_native_fbank
 import numpy as np
 
 import kaldifeat_cy as kf
-from harness import SCALE, Row, compare, compare_tool, process, report, scratch, speech, utterances, write_corpus
+from harness import (
+    SCALE,
+    Row,
+    compare,
+    compare_tool,
+    library_flags,
+    process,
+    report,
+    scratch,
+    speech,
+    utterances,
+    write_corpus,
+)
 
 
 def build_peer(folder: Path) -> ctypes.CDLL:
     """kaldi-native-fbank's wheel has its C++ inside the Python module, so the peer is loaded into this process."""
     theirs, library = Path(kaldi_native_fbank.__file__).parent, folder / "peer.so"
-    command = [
-        "c++",
-        "-std=c++17",
-        "-O2",
-        "-shared",
-        "-fPIC",
-        Path(__file__).with_name("native_peer.cc"),
-        "-o",
-        library,
-    ]
-    command += [f"-I{kf.get_include()}", f"-L{Path(kf.get_cmake_dir()).parents[1]}", "-lkaldifeat_cy"]
+    source = Path(__file__).with_name("native_peer.cc")
+    command = ["c++", "-std=c++17", "-O2", "-shared", "-fPIC", source, "-o", library, *library_flags()]
     process([*command, f"-I{theirs}/include", *theirs.glob("lib/*.so"), f"-Wl,-rpath,{theirs}/lib"])()
     peer = ctypes.CDLL(library)
     peer.create_plan.restype = c_void_p

@@ -15,7 +15,7 @@ PARTS = ["spectral", "native", "pitch", "tables", "postprocess", "online", "chun
 PARTS += ["sweep", "growth"]
 RESULTS = ROOT / "build" / "bench"
 PAGE = ROOT / "docs" / "performance.md"
-ASIDE = {"our fbank", "one thread", "ten times a tenth"}  # not peers
+ASIDE = {"our fbank", "one thread", "our Python", "ten times a tenth"}  # not peers
 
 
 def run(part: str) -> None:
