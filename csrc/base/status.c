@@ -15,6 +15,11 @@ kfc_status kfc_fail(kfc_error *err, kfc_status status, const char *format, ...) 
     return status;
 }
 
+kfc_status kfc_check_range(size_t first, size_t count, size_t total, const char *items, kfc_error *err) {
+    if (first <= total && count <= total - first) return KFC_OK;
+    return kfc_fail(err, KFC_ERR_RANGE, "%zu %s from number %zu pass the end, at %zu", count, items, first, total);
+}
+
 kfc_status kfc_check_output(const void *out, size_t capacity, size_t rows, size_t dim, kfc_error *err) {
     size_t needed;
     if (__builtin_mul_overflow(rows, dim, &needed) || needed > capacity)

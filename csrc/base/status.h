@@ -35,6 +35,9 @@ static inline kfc_status kfc_out_of_memory(kfc_error *err) {
         }                                                                                                              \
     } while (0)
 
+/* Check that items [first, first + count) are among `total`. `items` is their name, such as "frames". */
+kfc_status kfc_check_range(size_t first, size_t count, size_t total, const char *items, kfc_error *err);
+
 /* Check that `out`, with room for `capacity` elements, can take `rows` rows of `dim`. */
 kfc_status kfc_check_output(const void *out, size_t capacity, size_t rows, size_t dim, kfc_error *err);
 

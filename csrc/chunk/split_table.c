@@ -99,8 +99,7 @@ static kfc_status add_candidates(builder *build, kfc_split split, kfc_error *err
                             "num_frames='%.80s' with num_frames_overlap=%d allows too many splits; use a larger first "
                             "size, less overlap, or fewer and smaller other sizes",
                             splitter->config.num_frames, (int)splitter->config.num_frames_overlap);
-        /* Kept from Kaldi: it holds a lone pair of different alternative sizes in both orders, which doubles its odds.
-         */
+        /* Kept from Kaldi: it lists a lone pair of different alternatives in both orders, which doubles its odds. */
         bool pair = split.num_principal + split.num_others == 2 && split.others[0] != split.others[1];
         size_t copies = 1 + (pair && (split.num_others == 2 || build->principal_listed_again));
         kfc_split *added = kfc_queue_push(&build->candidates, copies);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/cpu.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "kaldifeat_cy/resample.h"
 
@@ -27,8 +28,8 @@ const kfc_option_table *kfc_audio_options(void) { return &audio_table; }
 
 /* The largest magnitude allowed in a float sample. */
 static float sample_limit(const kfc_audio_config *audio) {
-    float limit = MAX_SCALED_SAMPLE / fmaxf(audio->waveform_scale, 1);
-    return audio->max_amplitude > 0 ? fminf(limit, audio->max_amplitude) : limit;
+    float limit = MAX_SCALED_SAMPLE / KFC_MAX(audio->waveform_scale, 1);
+    return audio->max_amplitude > 0 ? KFC_MIN(limit, audio->max_amplitude) : limit;
 }
 
 kfc_status kfc_check_wave(kfc_wave wave, kfc_error *err) {

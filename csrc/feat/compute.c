@@ -125,9 +125,7 @@ static kfc_status add_job(lanes *l, const kfc_job *job, size_t dim, kfc_error *e
     const kfc_framing *framing = &l->plan->framing;
     KFC_TRY(kfc_check_wave(job->wave, err));
     size_t total = kfc_plan_num_frames(l->plan, job->wave.count);
-    if (job->first > total || job->count > total - job->first)
-        return kfc_fail(err, KFC_ERR_RANGE, "%zu frames from number %zu were asked for, but %zu samples hold %zu",
-                        job->count, job->first, job->wave.count, total);
+    KFC_TRY(kfc_check_range(job->first, job->count, total, "frames", err));
     KFC_TRY(kfc_check_output(job->out, job->capacity, job->count, dim, err));
 
     /* Jobs that cover all frames between them check all samples, also those that are in no frame. */

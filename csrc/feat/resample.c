@@ -228,8 +228,7 @@ kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t fi
     KFC_TRY(kfc_check_wave(wave, err));
     size_t total = kfc_resampler_num_samples(resampler, wave.count);
     if (total == SIZE_MAX) return kfc_fail(err, KFC_ERR_ARGUMENT, "%zu samples are too many to resample", wave.count);
-    if (first > total || count > total - first)
-        return kfc_fail(err, KFC_ERR_RANGE, "%zu samples from number %zu pass the end, at %zu", count, first, total);
+    KFC_TRY(kfc_check_range(first, count, total, "samples", err));
     KFC_TRY(kfc_check_output(out, capacity, count, 1, err));
     if (!count) return KFC_OK;
 

@@ -23,8 +23,7 @@ kfc_status kfc_resampler_design(float from_rate, float to_rate, float cutoff, in
 /* The audio that a resampler takes. */
 kfc_audio_config kfc_resampler_audio(const kfc_resampler *resampler);
 
-/* Outputs that follow from `inputs` samples: all, if those are the `last`, or else the ones that no later sample moves.
- */
+/* Outputs that follow from `inputs` samples: all, if those are the `last`, or else those that no later one moves. */
 int64_t kfc_resampled_count(const kfc_resampler *resampler, int64_t inputs, bool last);
 
 /* kfc_resample without its checks. */

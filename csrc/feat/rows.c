@@ -13,9 +13,7 @@ kfc_status kfc_check_rows(kfc_features features, size_t first, size_t count, kfc
         return kfc_fail(err, KFC_ERR_ARGUMENT, "%zu rows of %zu values are more than memory can hold", frames, dim);
     if (frames && !dim) return kfc_fail(err, KFC_ERR_ARGUMENT, "the matrix has %zu rows but no columns", frames);
     if (size && !features.values) return kfc_fail(err, KFC_ERR_ARGUMENT, "the matrix is NULL");
-    if (first > frames || count > frames - first)
-        return kfc_fail(err, KFC_ERR_RANGE, "%zu frames from frame %zu pass the end, at %zu", count, first, frames);
-    return KFC_OK;
+    return kfc_check_range(first, count, frames, "frames", err);
 }
 
 kfc_status kfc_check_row_values(kfc_features features, size_t begin, size_t end, const char *name, kfc_error *err) {

@@ -118,8 +118,7 @@ static kfc_status compute_rows(const kfc_stacker *self, kfc_workspace *work, flo
                                kfc_error *err) {
     target to = {(int64_t)job->first, (int64_t)(job->first + job->count),
                  (int64_t)kfc_plan_num_frames(self->plan, job->wave.count), job->out, self->dim};
-    /* Up to the next row's centre at least: frames that no row holds are computed too, to have their samples checked.
-     */
+    /* Up to the next row's centre at least: frames in no row are computed too, to have their samples checked. */
     int64_t end = KFC_MIN(KFC_MAX(to.end * self->step, (to.end - 1) * self->step + self->right + 1), to.frames);
     int64_t begin = KFC_MIN(first_frame(self, to.first), end);
     do {
@@ -134,10 +133,7 @@ static kfc_status compute_rows(const kfc_stacker *self, kfc_workspace *work, flo
 kfc_status kfc_stacker_compute(const kfc_stacker *stacker, const kfc_job *job, kfc_error *err) {
     KFC_REQUIRE(stacker && job);
     KFC_TRY(kfc_check_wave(job->wave, err));
-    size_t total = kfc_stacker_num_rows(stacker, job->wave.count);
-    if (job->first > total || job->count > total - job->first)
-        return kfc_fail(err, KFC_ERR_RANGE, "%zu rows from number %zu pass the end, at %zu", job->count, job->first,
-                        total);
+    KFC_TRY(kfc_check_range(job->first, job->count, kfc_stacker_num_rows(stacker, job->wave.count), "rows", err));
     KFC_TRY(kfc_check_output(job->out, job->capacity, job->count, stacker->dim, err));
     kfc_workspace *work;
     KFC_TRY(kfc_workspace_create(stacker->plan, &work, err));

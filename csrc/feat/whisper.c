@@ -83,9 +83,7 @@ kfc_status kfc_whisper_compute(const kfc_plan *plan, const kfc_job *job, size_t 
     KFC_REQUIRE(plan->recipe.decimal && padded_samples >= job->wave.count);
     KFC_TRY(kfc_check_wave(job->wave, err));
     size_t audible = kfc_whisper_num_audible(plan, job->wave.count, padded_samples);
-    if (job->first > audible || job->count > audible - job->first)
-        return kfc_fail(err, KFC_ERR_RANGE, "%zu frames from number %zu were asked for, but %zu are audible",
-                        job->count, job->first, audible);
+    KFC_TRY(kfc_check_range(job->first, job->count, audible, "audible frames", err));
     KFC_TRY(check_columns(job->out, job->capacity, plan->recipe.dim, stride, job->count, err));
     kfc_workspace *work;
     KFC_TRY(kfc_workspace_create(plan, &work, err));

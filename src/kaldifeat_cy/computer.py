@@ -3,7 +3,7 @@
 import abc
 import enum
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Final
+from typing import Any, ClassVar, Final, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,15 @@ Seed = int | Own | None
 _OWN: Final = Own.SEED  # looking a member up takes a tenth of a short call
 
 
+class Plan(Protocol):
+    """The object of the core that knows the shape of a computer's frames."""
+
+    @property
+    def dim(self) -> int: ...
+
+    def num_frames(self, num_samples: int) -> int: ...
+
+
 class Computer(Configurable, abc.ABC):
     """Turns audio into features. A computer never changes: threads may share it, and it survives pickle and fork.
 
@@ -33,6 +42,7 @@ class Computer(Configurable, abc.ABC):
     """
 
     bins_first: ClassVar[bool] = False  # whether results are (dim, frames), as Whisper's are, and not (frames, dim)
+    _plan: Plan
 
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         if "waveform_scale" in options:  # the caller knows the scale of the floats, so do not second-guess it
@@ -41,13 +51,13 @@ class Computer(Configurable, abc.ABC):
         self._seed = check_seed(seed)
 
     @property
-    @abc.abstractmethod
     def dim(self) -> int:
         """The number of values in a frame."""
+        return self._plan.dim
 
-    @abc.abstractmethod
     def num_frames(self, num_samples: int) -> int:
         """The number of frames in so many samples at the configured rate."""
+        return self._plan.num_frames(num_samples)
 
     @abc.abstractmethod
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:

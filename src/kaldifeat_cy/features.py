@@ -40,6 +40,7 @@ class SpectralComputer(Computer):
     """Frames, a window, an FFT, and what each subclass makes of the spectrum."""
 
     _table: ClassVar[OptionTable]
+    _plan: core.Plan
 
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         super().__init__(seed=seed, **options)
@@ -48,10 +49,6 @@ class SpectralComputer(Computer):
         self._warped_plan = functools.lru_cache(_CACHED_WARPS)(functools.partial(core.Plan, native))
         self._fftw = require("pyfftw.builders", "fftw") if self.options.get("fft") == "fftw" else None
         self._describe_filters(self._plan)
-
-    @property
-    def dim(self) -> int:
-        return self._plan.dim
 
     @property
     def window_size(self) -> int:
@@ -72,9 +69,6 @@ class SpectralComputer(Computer):
     def need_raw_log_energy(self) -> bool:
         """Whether `compute_frame` and `from_power_spectrum` use their `raw_log_energy`."""
         return self._plan.needs_raw_log_energy
-
-    def num_frames(self, num_samples: int) -> int:
-        return self._plan.num_frames(num_samples)
 
     def extract_windows(
         self, samples: Any, sample_rate: float | None = None, *, seed: Seed = Own.SEED

@@ -31,6 +31,7 @@ class Preset(Computer):
     option_set = Fbank.option_set
     _spectral_type: ClassVar[type[SpectralComputer]] = Fbank
     _why_no_stream: ClassVar[str] = ""
+    _plan: spectral.Plan
 
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         super().__init__(seed=seed, **options)
@@ -41,13 +42,6 @@ class Preset(Computer):
     def spectral(self) -> SpectralComputer:
         """The computer underneath, which gives the features before the family's own step."""
         return self._spectral
-
-    @property
-    def dim(self) -> int:
-        return self._plan.dim
-
-    def num_frames(self, num_samples: int) -> int:
-        return self._plan.num_frames(num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         self._spectral._fill(waves, outs, seeds, warp, threads)

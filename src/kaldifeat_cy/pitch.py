@@ -31,6 +31,7 @@ class Pitch(Computer):
         Option("process", False, "Post-process (NCCF, Hz) into features; any post-processing option implies it"),
         PROCESS_OPTIONS,
     )
+    _plan: core.Plan
 
     def __init__(self, *, seed: int | None = 0, **options: Any) -> None:
         processing = PROCESS_OPTIONS.pick(options)
@@ -42,13 +43,6 @@ class Pitch(Computer):
         else:
             native = None
         self._plan = core.Plan(native_options(core.OPTIONS, self.options), native)
-
-    @property
-    def dim(self) -> int:
-        return self._plan.dim
-
-    def num_frames(self, num_samples: int) -> int:
-        return self._plan.num_frames(num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         stops: list[BaseException] = []  # once this holds an exception, every thread gives up its recording

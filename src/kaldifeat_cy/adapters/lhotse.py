@@ -35,8 +35,7 @@ class _Extractor(_lhotse.FeatureExtractor):  # type: ignore[misc, name-defined]
 
     def _translate(self, config: dict[str, Any]) -> dict[str, Any]:
         """Our options for one of lhotse's configs."""
-        if str(config.pop("device", "cpu")) != "cpu":
-            raise OptionError(f"device={self.config.device!r} is not supported; this extractor runs on the CPU")
+        self.to(config.pop("device", "cpu"))
         if not config.pop("torchaudio_compatible_mel_scale", True):
             raise OptionError("torchaudio_compatible_mel_scale=False is not supported; the mel filters are Kaldi's")
         if config["window_type"] == "blackman":
@@ -49,6 +48,10 @@ class _Extractor(_lhotse.FeatureExtractor):  # type: ignore[misc, name-defined]
         for name in ("frame_length", "frame_shift"):
             config[name] = as_milliseconds(config[name] * config["sampling_rate"], config["sampling_rate"])
         return {_RENAMED.get(name, name): value for name, value in config.items()}
+
+    def to(self, device: Any) -> None:
+        if str(device) != "cpu":
+            raise OptionError(f"device={device!r} is not supported; this extractor runs on the CPU")
 
     @property
     def frame_shift(self) -> float:
