@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.21)
 
+# This comes before project(), which would choose Debug for clang-cl and no optimisation for the others.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT DEFINED ENV{CMAKE_BUILD_TYPE})
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+endif()
+
 file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(kaldifeat_cy VERSION ${version} LANGUAGES C DESCRIPTION "Kaldi's speech front end without Kaldi")
@@ -14,10 +19,6 @@ option(KFC_INSTALL "Install the libraries, the headers and the package files" ${
 option(KFC_TESTS "Build the C tests, for ctest" OFF)
 option(KFC_WERROR "Treat compiler warnings as errors" OFF)
 option(KFC_WIDE16 "For tests only: add the level wide16, the 16-lane kernels compiled for AVX2" OFF)
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
 
 include(cmake/compiler.cmake)
 include(cmake/core.cmake)
