@@ -20,8 +20,7 @@ from .options import Option, OptionSet, native_options
 from .threads import run_tasks
 
 _PAD = Option("pad", True, "Pad or cut to the length that the model takes; if false, keep the audio's length")
-_FRAMES_PER_TASK = 2048  # half a millisecond: long enough to be worth a thread
-_SHORT_CLIP = 1 << 18  # samples; on fewer, planning tasks would show
+_POINTS_PER_TASK = 1 << 20  # of a plan's frame_cost. Half a millisecond: long enough to be worth a thread
 
 
 class Preset(Computer):
@@ -184,6 +183,7 @@ class Stacked(Preset):
     def __init__(self, *, cmvn: Any = None, **options: Any) -> None:
         self._mvn = _as_mvn(cmvn)
         super().__init__(cmvn=self._mvn.path, **options)
+        self._rows_per_task = _POINTS_PER_TASK // (self._plan.frame_cost * self.options.lfr_n) + 1
         try:
             self._stacker = self._stack(self._plan)
         except ValueError as error:
@@ -203,12 +203,12 @@ class Stacked(Preset):
         return self._stacker.num_rows(num_samples)
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
-        stacker = self._stacker_for(warp)
-        if len(waves) == 1 and len(waves[0]) <= _SHORT_CLIP:
+        stacker, size = self._stacker_for(warp), self._rows_per_task
+        if len(outs) == 1 and len(outs[0]) <= size:  # planning tasks would show on a short clip
             stacker.compute(waves[0], seeds[0], outs[0], 0, len(outs[0]))
             return
         works = [functools.partial(stacker.compute, *each) for each in zip(waves, seeds, outs, strict=True)]
-        _run_in_pieces(works, [len(out) for out in outs], _FRAMES_PER_TASK // self._options["lfr_n"] + 1, threads)
+        _run_in_pieces(works, [len(out) for out in outs], size, threads)
 
     def _open_stream(self, seed: int, warp: float) -> Stream:
         return self._stacker_for(warp).stream(seed)
@@ -236,11 +236,11 @@ class Whisper(Preset):
 
     def _fill(self, waves: list[Waveform], outs: list[Floats], seeds: list[int], warp: float, threads: int) -> None:
         plan, padded = self._spectral._plan_for(warp), self._padded_samples
-        if len(waves) == 1 and len(waves[0]) <= _SHORT_CLIP:
-            only = core.WhisperInput(plan, waves[0], padded, outs[0])
-            only.compute(0, only.audible)
-            only.normalize()
-            return
         inputs = [core.WhisperInput(plan, wave, padded, out) for wave, out in zip(waves, outs, strict=True)]
-        _run_in_pieces([each.compute for each in inputs], [each.audible for each in inputs], _FRAMES_PER_TASK, threads)
+        size = _POINTS_PER_TASK // plan.frame_cost + 1
+        if len(inputs) == 1 and inputs[0].audible <= size:  # planning tasks would show on a short clip
+            inputs[0].compute(0, inputs[0].audible)
+            inputs[0].normalize()
+            return
+        _run_in_pieces([each.compute for each in inputs], [each.audible for each in inputs], size, threads)
         run_tasks(lambda index: inputs[index].normalize(), len(inputs), threads)
