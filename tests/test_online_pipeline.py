@@ -255,13 +255,37 @@ def test_a_decoders_config_loads_from_a_model_that_has_moved(folder, tmp_path):
             text = text.replace(f"={start}", f"=/export/exp/tdnn_online/{start}")
         (moved / "conf" / name).write_text(text)
     decoder = "--endpoint.silence-phones=1:2\n--endpoint.rule2.min-trailing-silence=0.5\n--beam=13\n--do-endpointing\n"
+    decoder += "--optimization.optimize=false\n--verbose=1\n"
     text = (moved / "conf" / "everything.conf").read_text() + decoder
     (moved / "conf" / "online.conf").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     expected = fed(load(folder, "everything.conf")).read()
     np.testing.assert_array_equal(fed(kf.OnlinePipelineInfo.from_config(moved)).read(), expected)
     (moved / "conf" / "online.conf").write_text(text + "--mfcc-confg=x\n")
-    with pytest.raises(kf.OptionError, match=r"online\.conf, line 11.*mfcc_config"):
+    with pytest.raises(kf.OptionError, match=r"online\.conf, line 13.*mfcc_config"):
         load(moved)
+
+
+def test_no_way_of_naming_a_folder_loses_its_ivectors(folder, tmp_path):
+    assert kf.OnlinePipelineInfo.from_config(folder / "conf").ivector_dim == load(folder).ivector_dim > 0
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "conf" / "online.conf").rename(copy / "online.conf")
+    assert kf.OnlinePipelineInfo.from_config(copy).ivector_dim > 0
+    (copy / "online.conf").unlink()
+    with pytest.raises(FileNotFoundError, match=r"online\.conf"):
+        kf.OnlinePipelineInfo.from_config(copy)
+
+
+def test_options_of_the_estimate_may_be_given_directly(folder):
+    options = {"max_count": 2, "use_most_recent_ivector": False, "ivector_period": 7}
+    np.testing.assert_array_equal(fed(load(folder, **options)).read(), fed(load(folder, ivectors=options)).read())
+    with pytest.raises(kf.OptionError, match="max_count needs an ivector_extraction_config"):
+        kf.OnlinePipelineInfo(max_count=2)
+
+
+@pytest.mark.parametrize("options", [{"seed": 3}, {"fft": "fftw"}])
+def test_an_option_that_a_pipeline_would_pass_over_is_refused(options):
+    with pytest.raises(kf.OptionError, match=min(options)):
+        kf.OnlinePipelineInfo(mfcc_config=options)
 
 
 def test_the_working_directory_comes_first_as_in_kaldi(folder, tmp_path, monkeypatch):

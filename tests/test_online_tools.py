@@ -88,6 +88,11 @@ def test_a_decoders_config_works_from_another_directory(folder, tmp_path):
     assert "endpoint" not in usage
 
 
+def test_a_wrong_name_on_the_command_line_is_not_replaced_by_the_models_file(folder, tmp_path):
+    flags = [f"--config={folder}/conf/online.conf", "--mfcc-config=typo/mfcc.conf", "--print-ivector-dim"]
+    assert "typo/mfcc.conf" in run_ours(DUMP[0], *flags, cwd=tmp_path, status=255).stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("command", "name"),
     [

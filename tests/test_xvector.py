@@ -338,6 +338,20 @@ def test_a_vosk_directory_drops_silence_first_and_projects(model_folder, columns
         model(voice(0.4))
 
 
+def test_a_speaker_model_takes_the_options_of_each_stage(model_folder):
+    samples, options = voice(2, 8000), {"allow_upsample": True, "low_freq": 60}
+    mfcc = kf.Mfcc(num_ceps=6, dither=0, **options)(samples, sample_rate=8000)
+    model = kf.SpeakerModel(model_folder / "final.raw", vad_energy_threshold=-1000, threads=2, **options)
+    assert_close(model(samples, 8000), reference(kf.apply_cmvn_sliding(mfcc, center=True, cmn_window=300)))
+    with pytest.raises(kf.OptionError, match="did you mean dither"):
+        kf.SpeakerModel(model_folder, diter=0)
+
+
+def test_matrices_without_keys_are_not_taken_for_pairs():
+    with pytest.raises(TypeError, match=r"pair \(key, features\)"):
+        list(kf.XvectorComputer(MODEL).compute([features(2)]))
+
+
 def test_a_directory_that_does_not_fit_together_is_refused(model_folder, tmp_path):
     (model_folder / "mfcc.conf").write_text("--num-ceps=7")
     with pytest.raises(kf.FormatError, match=r"mfcc\.conf gives 7 columns"):

@@ -22,6 +22,7 @@ from xvector_networks import (
     assert_close,
     features,
     make_network,
+    node,
     pooled,
     tdnn,
 )
@@ -116,6 +117,23 @@ def test_the_recipe_network_compiles_to_its_products_and_one_pooling():
 def test_a_text_model_is_the_binary_one(tmp_path, newline):
     (tmp_path / "m.txt").write_text((FOLDER / "recipe.txt").read_text(), encoding="utf-8-sig", newline=newline)
     assert_close(kf.XvectorComputer(tmp_path / "m.txt")(features(100)), kf.XvectorComputer(RECIPE)(features(100)), 1e-5)
+
+
+def test_the_closing_tags_of_early_models_are_read(tmp_path):
+    (tmp_path / "m.raw").write_bytes(RECIPE.read_bytes().replace(b"</NaturalGradient", b"<NaturalGradient"))
+    old, new = (kf.XvectorComputer(model)(features(100)) for model in (tmp_path / "m.raw", RECIPE))
+    np.testing.assert_array_equal(old, new)
+
+
+@pytest.mark.parametrize("continuous", ["true", "false"])
+def test_a_dropout_mask_is_kaldis(tmp_path, continuous):
+    mask = node("mask", "DropoutMaskComponent", "t1", f"output-dim=8 dropout-proportion=0.2 continuous={continuous}")
+    layers = tdnn("t1", "input", 6, 8), mask, affine("t2", "Append(t1, mask)", 16, 8)
+    model = make_network(pooled(*layers, source="t2", dim=8), tmp_path / "m.raw")
+    with kf.TableWriter(f"ark:{tmp_path}/in") as table:
+        table["a"] = features(120)
+    run_kaldi("nnet3-xvector-compute", model, f"ark:{tmp_path}/in", f"ark:{tmp_path}/out")
+    assert_close({"a": kf.XvectorComputer(model)(features(120))}, dict(kf.read_table(f"ark:{tmp_path}/out")))
 
 
 def test_the_recipes_copy_command_is_understood_and_not_run(tmp_path, monkeypatch):

@@ -1,18 +1,21 @@
 """apply-cmvn-online, ivector-extract-online2 and online2-wav-dump-features."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from .. import ignored_options
 from ..arrays import Floats
+from ..io.config import read_config
 from ..io.tables import RandomAccessTable
 from ..io.wav import Audio
 from ..online import info, ivectors
 from ..online.cmvn import CMVN_OPTIONS, OnlineCmvn, as_cmvn_stats
 from ..online.paths import locate_all
 from ..online.pipeline import OnlineFeaturePipeline
-from ..options import Option
+from ..options import Option, OptionSet
 from ..seeds import seed_for_key
 from .audio_input import mono_samples
 from .runner import Run, Skip, tool
@@ -40,6 +43,13 @@ class _Speaker:
                         yield key, value
 
         return run.track(entries())
+
+
+def _model_options(run: Run, option_set: OptionSet, file_options: list[str]) -> dict[str, Any]:
+    """Only a name from the config file is looked for beside it. One on the command line means what it says."""
+    options, config = option_set.pick(run.given), run.options.config
+    lines = {flag.name: flag.text for flag in read_config(config)} if os.path.isfile(config) else {}
+    return locate_all(options, [name for name in file_options if lines.get(name) == options.get(name)], config)
 
 
 @tool(
@@ -85,7 +95,7 @@ def ivector_extract_online2(run: Run, spk2utt: str, source: str, target: str) ->
     Each utterance starts from the speaker's earlier ones. --use-most-recent-ivector has no effect.
     """
     kind = ivectors.OnlineIvectorExtractor
-    options = locate_all(kind.option_set.pick(run.given), ivectors.FILE_OPTIONS, run.options.config)
+    options = _model_options(run, kind.option_set, ivectors.FILE_OPTIONS)
     extractor = kind(allow_pipes=True, **options | {"use_most_recent_ivector": False})
     speaker, warned = _Speaker(), False
     entries = speaker.utterances(run, spk2utt, run.lookup(source))
@@ -118,7 +128,7 @@ def _piece_size(run: Run, model: info.OnlinePipelineInfo, audio: Audio) -> int:
 @tool(
     "[<spk2utt-rspecifier>] [<wav-rspecifier>] [<feats-wspecifier>]",
     info.OnlinePipelineInfo.option_set,
-    info.DECODER_OPTIONS,
+    ignored_options.DECODER,
     Option("chunk_length", 0.05, "Seconds of audio in each piece; pitch and greedy i-vectors depend on it", 0, 1e9),
     Option("print_ivector_dim", False, "Print the dimension of the i-vectors, which may be 0, and take no arguments"),
     Option("seed", 0, "The seed of the dither, which is mixed with each key", 0),
@@ -131,7 +141,7 @@ def online2_wav_dump_features(run: Run, *tables: str) -> int:
     if len(tables) != 3 and not run.options.print_ivector_dim:
         run.write(online2_wav_dump_features.help(run.name))
         return 1
-    options = locate_all(info.OnlinePipelineInfo.option_set.pick(run.given), info.FILE_OPTIONS, run.options.config)
+    options = _model_options(run, info.OnlinePipelineInfo.option_set, info.FILE_OPTIONS)
     model = info.OnlinePipelineInfo(allow_pipes=True, **options)
     if run.options.print_ivector_dim:
         print(model.ivector_dim)

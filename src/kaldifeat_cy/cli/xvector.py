@@ -4,7 +4,8 @@ import importlib.util
 from collections.abc import Iterator
 from typing import Any
 
-from ..options import Option, OptionSet
+from .. import ignored_options
+from ..options import Option
 from ..xvector.base import XvectorComputerBase
 from ..xvector.batched import BATCHED_OPTIONS, BatchedXvectorComputer
 from ..xvector.unbatched import UNBATCHED_OPTIONS, XvectorComputer
@@ -16,38 +17,6 @@ _USE_GPU = Option(
     "no",
     "Use a GPU, through torch; optional takes one if there is one",
     choices=("yes", "no", "optional", "wait"),
-)
-
-
-def _ignored(default: bool | int | float | str, names: str, prefix: str = "") -> OptionSet:
-    """Kaldi's options that cannot change the result here. With no help line, they are not listed."""
-    return OptionSet("ignored", *(Option(prefix + name, default, "") for name in names.split()))
-
-
-def _tuning(prefix: str) -> OptionSet:
-    """The options of Kaldi's optimiser, compiler and GPU memory."""
-    switches = (
-        "allocate_from_other allow_left_merge allow_right_merge backprop_in_place consolidate_model_update "
-        "convert_addition extend_matrices initialize_undefined move_sizing_commands optimize optimize_row_ops "
-        "propagate_in_place remove_assignments snip_row_ops split_row_ops"
-    )
-    return OptionSet(
-        "ignored",
-        _ignored(True, switches, prefix),
-        _ignored(0, "max_deriv_time max_deriv_time_relative memory_compression_level min_deriv_time", prefix),
-        _ignored(True, "use_shortcut cuda_cache_memory cuda_use_tensor_cores cuda_use_tf32_compute"),
-        _ignored(0, "cache_capacity"),
-        _ignored(0.5, "cuda_memory_proportion"),
-    )
-
-
-_DECODING = OptionSet(
-    "ignored",
-    _ignored(False, "computation.debug debug_computation"),
-    _ignored(0, "extra_left_context extra_left_context_initial extra_right_context extra_right_context_final"),
-    _ignored(0, "frame_subsampling_factor frames_per_chunk"),
-    _ignored(1.0, "acoustic_scale"),
-    _ignored("", "cached_compiler_in cached_compiler_out"),
 )
 
 
@@ -74,7 +43,7 @@ def _compute(run: Run, kind: type[XvectorComputerBase], model: str, source: str,
         run.skipped -= 1
 
 
-@tool(_USAGE, UNBATCHED_OPTIONS, _USE_GPU, _tuning("optimization."), _DECODING)
+@tool(_USAGE, UNBATCHED_OPTIONS, _USE_GPU, ignored_options.NETWORK)
 def nnet3_xvector_compute(run: Run, model: str, source: str, target: str) -> int:
     """Compute an x-vector for each utterance: from all of it, or as the mean over abutting chunks.
 
@@ -85,7 +54,7 @@ def nnet3_xvector_compute(run: Run, model: str, source: str, target: str) -> int
     return run.finish()
 
 
-@tool(_USAGE, BATCHED_OPTIONS, _USE_GPU, _tuning(""), _ignored(False, "debug"))
+@tool(_USAGE, BATCHED_OPTIONS, _USE_GPU, ignored_options.BATCHED_NETWORK)
 def nnet3_xvector_compute_batched(run: Run, model: str, source: str, target: str) -> int:
     """Compute an x-vector for each utterance as the mean over chunks of one size, in batches across utterances.
 

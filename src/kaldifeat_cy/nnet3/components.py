@@ -94,6 +94,12 @@ def _times(factor: Callable[[Component], float]) -> Rule:
     return rule
 
 
+def _dropout_mask(builder: Builder, component: Component, _: Value) -> Value:
+    """The mask's mean. Its input counts for nothing."""
+    mean = 1.0 if component.has("Continuous") else 1 - component.real("DropoutProportion")
+    return Value((), np.full(builder.charge(component.integer("OutputDim")), mean))
+
+
 def _activation(kind: str) -> Rule:
     def rule(builder: Builder, component: Component, value: Value) -> Value:
         _check_dim(value, component.integer("Dim"))
@@ -165,6 +171,7 @@ RULES: dict[str, Rule] = {
     "FixedBiasComponent": _shift("Bias"),
     "PerElementOffsetComponent": _shift("Offsets"),
     "DropoutComponent": _times(lambda component: 1 - component.real("DropoutProportion")),
+    "DropoutMaskComponent": _dropout_mask,
     "GeneralDropoutComponent": _identity,
     "SpecAugmentTimeMaskComponent": _identity,
     "NoOpComponent": _identity,

@@ -154,7 +154,8 @@ def _read_file(name: StrPath, allow_pipes: bool) -> Graph:
         if not (start := _COMPONENT_START.match(data, position)):
             raise reader.error(f"the model is truncated or corrupt at component {index + 1} of {count}")
         component, kind = start[1].decode(errors="surrogateescape"), start[2].decode()
-        if not (end := re.compile(b"</" + start[2] + b">" + _NEXT).search(data, start.end())):
+        # Early versions of Kaldi left the slash out of some closing tags.
+        if not (end := re.compile(b"</?" + start[2] + b">" + _NEXT).search(data, start.end())):
             raise reader.error(f"the model is truncated or corrupt in or after component {component}")
         where = f"{reader.name}: component {component}"
         graph.components[component] = Component(kind, bytes(data[start.end() : end.end()]), reader.binary, where)

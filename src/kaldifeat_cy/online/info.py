@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from .. import ignored_options
 from .._core import online as core
 from .._core import pitch as pitch_core
 from ..errors import OptionError
@@ -15,7 +16,7 @@ from ..io.ivector import Doubles
 from ..options import Configurable, Option, Options, OptionSet, native_options
 from ..pitch import PROCESS_OPTIONS, TRACKER_OPTIONS
 from .cmvn import CMVN_OPTIONS, as_cmvn_stats
-from .ivectors import OnlineIvectorExtractor
+from .ivectors import ESTIMATE_OPTIONS, OnlineIvectorExtractor
 from .paths import locate_all
 
 _COMPUTERS: dict[str, type[SpectralComputer]] = {"mfcc": Mfcc, "plp": Plp, "fbank": Fbank}
@@ -31,27 +32,6 @@ _FILES = (
     Option("ivector_extraction_config", "", "The file that describes the i-vector model; it turns i-vectors on"),
 )
 FILE_OPTIONS = [option.name for option in _FILES]
-
-_ENDPOINT_RULES = [f"endpoint.rule{number}." for number in range(1, 6)]
-_DECODER_SWITCHES = "debug_computation determinize_lattice do_endpointing minimize online pad_input phone_determinize"
-_DECODER_SWITCHES += " produce_time word_determinize"
-_DECODER_VALUES = """
-    acoustic_scale beam beam_delta chunk_length delta endpoint.silence_phones extra_left_context_initial
-    frame_subsampling_factor frames_per_chunk hash_ratio ivector_silence_weighting.max_state_duration
-    ivector_silence_weighting.silence_phones ivector_silence_weighting.silence_weight lattice_beam max_active max_mem
-    max_nnet_batch_size memory_pool_links_block_size memory_pool_tokens_block_size min_active num_threads_startup
-    output_period port_num prune_interval read_timeout samp_freq word_symbol_table
-"""
-_ENDPOINT_VALUES = ("min_trailing_silence", "max_relative_cost", "min_utterance_length")
-
-# What else Kaldi's decoders keep in online.conf. These are accepted and have no effect, and so no help line.
-DECODER_OPTIONS = OptionSet(
-    "the decoder",
-    *(Option(name, False, "") for name in _DECODER_SWITCHES.split()),
-    *(Option(name, "", "") for name in _DECODER_VALUES.split()),
-    *(Option(rule + "must_contain_nonsilence", False, "") for rule in _ENDPOINT_RULES),
-    *(Option(rule + name, "", "") for rule in _ENDPOINT_RULES for name in _ENDPOINT_VALUES),
-)
 
 
 class Parts(NamedTuple):
@@ -81,12 +61,24 @@ def _read_options(source: Any, option_set: OptionSet) -> dict[str, Any]:
     return option_set.parse(read_config(source)) if _is_path(source) else dict(source)
 
 
-def _load_ivectors(source: Any, allow_pipes: bool) -> OnlineIvectorExtractor:
-    if isinstance(source, OnlineIvectorExtractor):
+def _load_features(computer: type[SpectralComputer], source: Any, overrides: Mapping[str, Any]) -> SpectralComputer:
+    options = {**_read_options(source, computer.option_set), **overrides}
+    if "seed" in options:
+        raise OptionError("each pipeline has its own seed: pass it as OnlineFeaturePipeline(info, seed=...)")
+    if options.get("fft", "native") != "native":
+        raise OptionError(f"a pipeline needs fft='native', not {options['fft']!r:.80}")
+    return computer(**options)
+
+
+def _load_ivectors(source: Any, allow_pipes: bool, overrides: Mapping[str, Any]) -> OnlineIvectorExtractor | None:
+    if source is None or isinstance(source, OnlineIvectorExtractor):
+        if overrides:
+            raise OptionError(f"{min(overrides)} needs an ivector_extraction_config that is a file or a dict")
         return source
     if _is_path(source):
-        return OnlineIvectorExtractor.from_config(source, allow_pipes=allow_pipes)
-    return OnlineIvectorExtractor(allow_pipes=allow_pipes, **_read_options(source, OnlineIvectorExtractor.option_set))
+        return OnlineIvectorExtractor.from_config(source, allow_pipes=allow_pipes, **overrides)
+    options = {**_read_options(source, OnlineIvectorExtractor.option_set), **overrides}
+    return OnlineIvectorExtractor(allow_pipes=allow_pipes, **options)
 
 
 def _warn_of_unused(given: Mapping[str, Any], feature_type: str, add_pitch: bool) -> None:
@@ -100,12 +92,49 @@ def _warn_of_unused(given: Mapping[str, Any], feature_type: str, add_pitch: bool
             warnings.warn(f"{name} has no effect, since {reason}", stacklevel=3)
 
 
+def _model_folder(folder: StrPath) -> Path:
+    """By itself, a model's conf folder would pass for a whole model of the flat layout, without i-vectors."""
+    os.listdir(folder)  # raises if there is no such folder
+    absolute = Path(os.path.abspath(folder))
+    return absolute.parent if absolute.name == "conf" else Path(folder)
+
+
+def _find(root: Path, subfolder: str, name: str) -> Path | None:
+    return next((place for place in (root / subfolder / name, root / name) if place.exists()), None)
+
+
+def _vosk_options(root: Path) -> dict[str, Any]:
+    kind = next((kind for kind in ("mfcc", "fbank") if _find(root, "conf", f"{kind}.conf")), None)
+    if kind is None:
+        raise FileNotFoundError(f"{root} is no online model: it has no conf/online.conf, mfcc.conf or fbank.conf")
+    options: dict[str, Any] = {"feature_type": kind, "allow_downsample": True}
+    options[f"{kind}_config"] = _find(root, "conf", f"{kind}.conf")
+    if pitch := _find(root, "conf", "pitch.conf"):
+        options |= {"add_pitch": True, "online_pitch_config": pitch}
+    if stats := _find(root, "am", "global_cmvn.stats"):
+        options |= {"cmvn_config": {}, "global_cmvn_stats": stats}
+    if (ivector := root / "ivector").is_dir() and any(ivector.iterdir()):
+        options["ivector_extraction_config"] = {
+            "lda_matrix": ivector / "final.mat",
+            "global_cmvn_stats": ivector / "global_cmvn.stats",
+            "diag_ubm": ivector / "final.dubm",
+            "ivector_extractor": ivector / "final.ie",
+            "splice_config": ivector / "splice.conf",
+            "cmvn_config": ivector / "online_cmvn.conf",
+            "max_count": 100,
+        }
+    elif (root / "ivector_extractor").is_dir():  # read as Vosk's, it would lose its i-vectors
+        raise FileNotFoundError(f"{root} is a model of Kaldi's, not Vosk's; load it through its conf/online.conf")
+    return options
+
+
 class OnlinePipelineInfo(Configurable):
     """The options and models of Kaldi's online pipeline: loaded once, and shared by any number of streams and threads.
 
     Keyword arguments are the options of `online.conf`. Each `*_config` may also be a dict of that file's options,
     `global_cmvn_stats` an array, and `ivector_extraction_config` an `OnlineIvectorExtractor`. Any option of the base
-    features, such as `dither` or `allow_downsample`, may be given directly, and wins over their file.
+    features, such as `dither` or `allow_downsample`, or of the i-vector estimate, such as `max_count` or
+    `weight_history`, may be given directly, and wins over their file.
     `allow_pipes` lets the name of a model file be a command.
     """
 
@@ -121,11 +150,12 @@ class OnlinePipelineInfo(Configurable):
         feature_type = str(self.option_set.rows["feature_type"].check(options.get("feature_type", "mfcc")))
         computer = _COMPUTERS[feature_type]
         overrides = {name: options.pop(name) for name in computer.option_set.pick(options)}
+        ivector_overrides = {name: options.pop(name) for name in ESTIMATE_OPTIONS & options.keys()}
         super().__init__(**options, **{name: value for name, value in given.items() if _is_path(value)})
         _warn_of_unused(given, feature_type, self.options.add_pitch)
 
-        features = computer(**_read_options(given.get(f"{feature_type}_config"), computer.option_set) | overrides)
-        pitch = cmvn = stats = ivectors = None
+        features = _load_features(computer, given.get(f"{feature_type}_config"), overrides)
+        pitch = cmvn = stats = None
         if self.options.add_pitch:
             scale = {"waveform_scale": features.options.waveform_scale}
             pitch = _PITCH_OPTIONS.resolve(scale | _read_options(given.get("online_pitch_config"), _PITCH_OPTIONS))
@@ -134,54 +164,29 @@ class OnlinePipelineInfo(Configurable):
                 raise OptionError("cmvn_config (--cmvn-config) needs global_cmvn_stats (--global-cmvn-stats)")
             cmvn = CMVN_OPTIONS.resolve(_read_options(given["cmvn_config"], CMVN_OPTIONS))
             stats = as_cmvn_stats(given["global_cmvn_stats"], allow_pipes)
-        if "ivector_extraction_config" in given:
-            ivectors = _load_ivectors(given["ivector_extraction_config"], allow_pipes)
+        ivectors = _load_ivectors(given.get("ivector_extraction_config"), allow_pipes, ivector_overrides)
         self.__setstate__((self.options, Parts(features, pitch, cmvn, stats, ivectors)))
 
     @classmethod
     def from_config(cls, path: StrPath, **overrides: Any) -> Self:
-        """Load an `online.conf`, a folder that has `conf/online.conf`, or the folder of a Vosk model.
+        """Load an `online.conf`, the folder of a Kaldi or Vosk model, or the `conf` folder in that.
 
         Relative names are tried from the working directory, as in Kaldi, and then beside the config file. The
         decoder's lines are ignored. Keyword arguments win over the file.
         """
         if os.path.isdir(path):
-            folder, path = Path(path), Path(path, "conf", "online.conf")
-            if (folder / "ivector").is_dir() or (folder / "am").is_dir() or not path.exists():
-                return cls.from_vosk(folder, **overrides)
-        given = OptionSet("online.conf", cls.option_set, DECODER_OPTIONS).parse(read_config(path))
+            root = _model_folder(path)
+            config = _find(root, "conf", "online.conf")
+            if config is None or (root / "ivector").is_dir() or (root / "am").is_dir():
+                return cls.from_vosk(root, **overrides)
+            path = config
+        given = OptionSet("online.conf", cls.option_set, ignored_options.DECODER).parse(read_config(path))
         return cls(**locate_all(cls.option_set.pick(given), FILE_OPTIONS, path) | overrides)
 
     @classmethod
     def from_vosk(cls, folder: StrPath, **overrides: Any) -> Self:
         """Load the front end of a Vosk model, in the present layout or the older, flat one."""
-        root = Path(folder)
-        os.listdir(root)  # raises if there is no such folder
-
-        def find(subfolder: str, name: str) -> Path | None:
-            places = [root / subfolder / name, root / name]
-            return next((place for place in places if place.exists()), None)
-
-        kind = next((kind for kind in ("mfcc", "fbank") if find("conf", f"{kind}.conf")), None)
-        if kind is None:
-            raise FileNotFoundError(f"{root} is no online model: it has no conf/online.conf, mfcc.conf or fbank.conf")
-        options: dict[str, Any] = {"feature_type": kind, "allow_downsample": True}
-        options[f"{kind}_config"] = find("conf", f"{kind}.conf")
-        if pitch := find("conf", "pitch.conf"):
-            options |= {"add_pitch": True, "online_pitch_config": pitch}
-        if stats := find("am", "global_cmvn.stats"):
-            options |= {"cmvn_config": {}, "global_cmvn_stats": stats}
-        if (ivector := root / "ivector").is_dir() and any(ivector.iterdir()):
-            options["ivector_extraction_config"] = {
-                "lda_matrix": ivector / "final.mat",
-                "global_cmvn_stats": ivector / "global_cmvn.stats",
-                "diag_ubm": ivector / "final.dubm",
-                "ivector_extractor": ivector / "final.ie",
-                "splice_config": ivector / "splice.conf",
-                "cmvn_config": ivector / "online_cmvn.conf",
-                "max_count": 100,
-            }
-        return cls(**options | overrides)
+        return cls(**_vosk_options(_model_folder(folder)) | overrides)
 
     def __setstate__(self, state: tuple[Options, Parts]) -> None:
         self._options, self._parts = state

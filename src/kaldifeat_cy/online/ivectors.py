@@ -24,6 +24,10 @@ _CONFIG_FILES = (
     Option("cmvn_config", "", "A file with the options of the online CMVN"),
 )
 FILE_OPTIONS = [option.name for option in _MODEL_FILES + _CONFIG_FILES]
+_CORE_ROWS = OptionSet("i-vectors", core.IVECTOR_OPTIONS).rows
+SPLICE_OPTIONS = OptionSet("splicing", _CORE_ROWS["left_context"], _CORE_ROWS["right_context"])
+# The options that do not have to be those of the model's training.
+ESTIMATE_OPTIONS = _CORE_ROWS.keys() - {*SPLICE_OPTIONS.rows, *CMVN_OPTIONS.rows}
 
 
 class AdaptationState(NamedTuple):
@@ -68,8 +72,7 @@ class OnlineIvectorExtractor(Configurable):
         if missing := [option for option in _MODEL_FILES if not given[option.name]]:
             names = ", ".join(f"{option.name} ({option.flag})" for option in missing)
             raise OptionError(f"the i-vector extractor needs a file for {names}")
-        splice = OptionSet("splicing", *(self.option_set.rows[name] for name in ("left_context", "right_context")))
-        for path, option_set in ((given.splice_config, splice), (given.cmvn_config, CMVN_OPTIONS)):
+        for path, option_set in ((given.splice_config, SPLICE_OPTIONS), (given.cmvn_config, CMVN_OPTIONS)):
             options = (option_set.parse(read_config(path)) if path else {}) | options
         files = (given.lda_matrix, given.global_cmvn_stats, given.diag_ubm, given.ivector_extractor)
         self.__setstate__((options, read_ivector_model(*files, allow_pipes)))

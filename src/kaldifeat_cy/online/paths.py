@@ -30,5 +30,5 @@ def locate(name: str, config: StrPath) -> str:
 
 
 def locate_all(options: Mapping[str, Any], names: Iterable[str], config: StrPath) -> dict[str, Any]:
-    """`options`, with those among `names` located from `config`, unless that is ""."""
-    return {**options, **{name: locate(options[name], config) for name in names if config and name in options}}
+    """`options`, with those among `names` located from `config`."""
+    return {**options, **{name: locate(options[name], config) for name in names if name in options}}

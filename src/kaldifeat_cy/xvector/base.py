@@ -69,7 +69,7 @@ class XvectorComputerBase(abc.ABC):
         has_more = True
         while has_more:
             try:
-                self._accept(queue, *next(entries))
+                self._accept(queue, *_as_pair(next(entries)))
             except Exception as error:
                 has_more, failure = False, None if isinstance(error, StopIteration) else error
                 queue.run()
@@ -104,6 +104,12 @@ class XvectorComputerBase(abc.ABC):
                 f"chunk_size={self.options.chunk_size} is no longer than the network's context of {context} frames; "
                 f"use at least {context + 1}"
             )
+
+
+def _as_pair(entry: Any) -> tuple[Any, Any]:
+    if not isinstance(entry, tuple | list) or len(entry) != 2:
+        raise TypeError(f"expected a pair (key, features), not {type(entry).__name__}; enumerate() adds keys")
+    return entry[0], entry[1]
 
 
 def check_features(features: Any, dim: int | None, subject: str) -> Floats:

@@ -13,6 +13,7 @@ from ..features import Mfcc
 from ..io.audio import read_audio
 from ..io.config import StrPath
 from ..io.objects import open_object
+from ..options import OptionSet
 from ..vad import EnergyVad
 from .unbatched import XvectorComputer
 
@@ -24,10 +25,13 @@ _RECIPE_VAD = {
 }
 _RECIPE_CHUNKS = {"min_chunk_size": ("min_chunk_size", 25), "chunk_size": ("max_chunk_size", 10000)}
 _VOSK_MIN_FRAMES = 50
+_OPTIONS = OptionSet("SpeakerModel", XvectorComputer.option_set, Mfcc.option_set, EnergyVad.option_set)
 
 
 def _find_network(directory: Path) -> Path:
-    """A published model keeps its network in exp/NAME."""
+    """A published model keeps its network in exp/NAME. Naming the file itself picks one of several."""
+    if directory.is_file():
+        return directory
     found = [path for name in ("final.raw", "final.ext.raw") if (path := directory / name).is_file()]
     found = found[:1] or sorted(directory.glob("exp/*/final.raw"))
     if len(found) > 1:
@@ -67,27 +71,32 @@ class SpeakerModel:
         embedding = model("recording.wav")
 
     `mean` and `transform` name files to take in place of the directory's mean.vec and transform.mat. Other keyword
-    arguments are options of `XvectorComputer`. Threads may share a model.
+    arguments are options of `XvectorComputer`, `Mfcc` or `EnergyVad`, and win over the directory's files. Threads may
+    share a model.
     """
 
     def __init__(
         self, directory: StrPath, *, mean: StrPath | None = None, transform: StrPath | None = None, **options: Any
     ) -> None:
+        _OPTIONS.resolve(options)
         network = _find_network(Path(directory))
         folder = network.parent
         self._is_vosk = network.name == "final.ext.raw"
         if not (mfcc_config := _find_config(folder, "mfcc.conf")):
             raise FileNotFoundError(f"{folder} has no mfcc.conf or conf/mfcc.conf, which say what the network takes")
-        self.mfcc = Mfcc.from_config(mfcc_config, allow_downsample=True)
-        vad_config = _find_config(folder, "vad.conf")
-        self._vad = EnergyVad.from_config(vad_config) if vad_config else EnergyVad(**_RECIPE_VAD)
+        mfcc_options, vad_options = Mfcc.option_set.pick(options), EnergyVad.option_set.pick(options)
+        self.mfcc = Mfcc.from_config(mfcc_config, **{"allow_downsample": True} | mfcc_options)
+        if vad_config := _find_config(folder, "vad.conf"):
+            self._vad = EnergyVad.from_config(vad_config, **vad_options)
+        else:
+            self._vad = EnergyVad(**_RECIPE_VAD | vad_options)
 
         settings: dict[str, Any] = {"min_chunk_size": _VOSK_MIN_FRAMES}
         if not self._is_vosk:
             settings = {name: _read_size(folder / file, default) for name, (file, default) in _RECIPE_CHUNKS.items()}
         if (folder / "extract.config").is_file():
             settings["nnet_config"] = (folder / "extract.config").absolute()
-        self.computer = XvectorComputer(network, **settings | options)
+        self.computer = XvectorComputer(network, **settings | XvectorComputer.option_set.pick(options))
         if self.mfcc.dim != self.computer.input_dim:
             raise FormatError(
                 f"{mfcc_config} gives {self.mfcc.dim} columns, but {network} takes {self.computer.input_dim}"
