@@ -111,6 +111,7 @@ cdef extern from "kaldifeat_cy.h" nogil:
     size_t kfc_plan_frame_shift(const kfc_plan *plan)
     size_t kfc_plan_fft_length(const kfc_plan *plan)
     size_t kfc_plan_num_frames(const kfc_plan *plan, size_t num_samples)
+    size_t kfc_plan_frame_cost(const kfc_plan *plan)
     size_t kfc_plan_num_filters(const kfc_plan *plan)
     size_t kfc_plan_filter(const kfc_plan *plan, size_t filter, size_t *first_bin, float *weights, size_t capacity)
     ctypedef struct kfc_workspace
@@ -287,6 +288,8 @@ cdef extern from "kaldifeat_cy.h" nogil:
     kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
         size_t capacity, kfc_error *err)
     kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err)
+    const kfc_option_table *kfc_audio_options()
+    kfc_status kfc_audio_check(const kfc_options *options, kfc_wave wave, double sample_rate, kfc_error *err)
 
     # splitter.h
     enum: KFC_MAX_CHUNK_SIZES

@@ -75,7 +75,18 @@ static void bad_calls_are_refused(void) {
     kfc_resampler_destroy(NULL);
 }
 
+static void audio_is_checked_against_the_options(void) {
+    OWNED(options, options);
+    OK(make_options(kfc_audio_options(), "allow_downsample=1", &options));
+    OK(kfc_audio_check(options, voice(5), 44100, err));
+    FAILS(KFC_ERR_OPTION, kfc_audio_check(options, voice(5), 8000, err));
+    FAILS(KFC_ERR_OPTION, kfc_audio_check(NULL, voice(5), 44100, err));
+    FAILS(KFC_ERR_SAMPLE, kfc_audio_check(options, (kfc_wave){&(float){65}, 1, KFC_FLOAT32}, 44100, err));
+    REFUSED(kfc_audio_check(options, (kfc_wave){NULL, 5, KFC_INT16}, 16000, err));
+}
+
 void run_tests(void) {
+    RUN(audio_is_checked_against_the_options);
     RUN(a_tone_stays_the_same_tone);
     RUN(streams_keep_the_contract_and_stop_allocating);
     RUN(bad_calls_are_refused);

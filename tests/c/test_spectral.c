@@ -75,6 +75,7 @@ static void fbank_follows_the_formulas(void) {
     enum { FRAME = 17 };
     OWNED(plan, plan);
     OK(make_plan(kfc_fbank_options(), "dither=0", &plan));
+    CHECK(kfc_plan_frame_cost(plan) >= 512 && kfc_plan_frame_cost(NULL) == 0);
     CHECK(kfc_plan_frame_length(plan) == 400 && kfc_plan_frame_shift(plan) == 160 && kfc_plan_fft_length(plan) == 512);
     CHECK(kfc_plan_num_filters(plan) == 23 && !kfc_plan_needs_raw_log_energy(plan));
     kfc_wave wave = voice(4000);

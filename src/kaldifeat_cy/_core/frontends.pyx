@@ -6,20 +6,14 @@ from libc.stdint cimport uint64_t
 from libc.string cimport strcmp
 
 from .base cimport (
-    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table,
+    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table,
 )
-from .spectral cimport Plan, kfc_plan
+from .spectral cimport Plan, kfc_job, kfc_plan
 from .stream cimport Stream, kfc_stream
 
 
 cdef extern from "kaldifeat_cy/frontends.h" nogil:
     ctypedef struct kfc_stacker
-    ctypedef struct kfc_job:
-        kfc_wave wave
-        uint64_t seed
-        size_t first, count
-        float *out
-        size_t capacity
 
     const kfc_option_table *kfc_stacker_options()
     kfc_status kfc_stacker_create(const kfc_plan *, const kfc_options *, const float *shift, const float *scale,

@@ -14,12 +14,6 @@ from kaldifeat_cy.errors import about_recording
 
 cdef extern from "kaldifeat_cy/spectral.h" nogil:
     ctypedef struct kfc_workspace
-    ctypedef struct kfc_job:
-        kfc_wave wave
-        uint64_t seed
-        size_t first, count
-        float *out
-        size_t capacity
 
     const kfc_option_table *kfc_fbank_options()
     const kfc_option_table *kfc_mfcc_options()
