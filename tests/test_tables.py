@@ -363,3 +363,17 @@ def test_lookup_survives_threads_fork_and_pickle(specifier):
         assert child.exitcode == 0
         with ThreadPoolExecutor(4) as pool, pickle.loads(pickle.dumps(table)) as twin:
             list(pool.map(check, [table, table, table, twin]))
+
+
+@pytest.mark.parametrize("options", [{}, {"compress": True}, {"modifiers": "t"}])
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_an_entry_leaves_a_pipe_before_the_next_one_is_written(options):
+    write_archive("a", {"k": MATRIX[:9]}, **options)
+    os.mkfifo("gate")
+    entries = kf.read_table("ark:cat a; cat gate |", allow_pipes=True)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            assert pool.submit(next, entries).result(30)[0] == "k"
+        finally:
+            Path("gate").write_bytes(b"")
+    assert list(entries) == []

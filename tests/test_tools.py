@@ -298,3 +298,21 @@ def test_extract_segments_needs_a_channel_for_stereo(call):
         in call("extract-segments", "scp:odd.scp", "segments", "ark:out", status=255).err
     )
     assert_array_equal(read(kind="wav")["right"].samples, tone())
+
+
+@pytest.mark.parametrize("source", ["ark:in.ark", "scp:in.scp"])
+def test_cmvn_that_is_switched_off_passes_compressed_matrices_unchanged(call, source):
+    with kf.TableWriter("ark,scp:in.ark,in.scp", compress=True) as writer:
+        for index, rows in enumerate([900, 9, 2000, 3, 0, 50]):
+            writer[f"k{index}"] = np.arange(rows * 7, dtype=np.float32).reshape(rows, 7)
+    call("apply-cmvn", "--norm-means=false", "unused", source, "ark:out.ark")
+    assert Path("out.ark").read_bytes() == Path("in.ark").read_bytes()
+
+
+@pytest.mark.parametrize("source", ["ark:in.ark", "scp:in.scp"])
+def test_vectors_shorter_than_a_header_are_copied_unchanged(call, source):
+    with kf.TableWriter("ark,scp:in.ark,in.scp") as writer:
+        for index, size in enumerate([1, 2, 3, 1]):
+            writer[f"k{index}"] = np.full(size, index, np.float32)
+    call("copy-vector", source, "ark:out.ark")
+    assert Path("out.ark").read_bytes() == Path("in.ark").read_bytes()

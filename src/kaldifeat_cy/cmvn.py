@@ -21,12 +21,14 @@ _DOUBLE = np.dtype(np.float64)
 
 def _as_stats(stats: Any, dim: int) -> Stats:
     array = stats if type(stats) is np.ndarray else as_array(stats)
+    if array.dtype is _DOUBLE and array.shape == (2, dim + 1) and array.flags.carray:
+        return array
     if array.dtype.kind not in "fiu" or array.shape not in ((2, dim + 1), (1, dim + 1)):
         raise ValueError(
             f"features of dimension {dim} need CMVN statistics of shape (2, {dim + 1}), "
             f"not {array.dtype} of shape {array.shape}"
         )
-    return array if array.dtype == _DOUBLE and array.flags.carray else np.array(array, np.float64, order="C")
+    return np.array(array, np.float64, order="C")
 
 
 def _as_weights(weights: Any) -> Floats:

@@ -1,6 +1,5 @@
 """copy-feats, copy-matrix and copy-vector."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -9,20 +8,11 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import OptionError
 from ..io import htk
-from ..io.verbatim import copy_plain_entries
 from ..options import Option
 from .runner import BINARY, Run, are_tables, tool
 
 _USAGE = "<in-rspecifier|rxfilename> <out-wspecifier|wxfilename>"
 _SCALE = Option("scale", 1.0, "Multiply the values by this", -3e38, 3e38)
-
-
-def _copy_table(run: Run, source: str, target: str, kind: str) -> None:
-    entries, writer = run.read(source, kind), run.writer(target, kind)
-    if run.verbose < 2:
-        run.done, rest = copy_plain_entries(source, kind, writer, allow_pipes=True)
-        entries = run.track(run.resources.enter_context(contextlib.closing(rest))) if rest else entries
-    run.map(entries, writer, lambda key, value: value)
 
 
 def copy(run: Run, source: str, target: str, kind: str, change: Callable[[Any], Any] | None = None) -> int:
@@ -34,7 +24,7 @@ def copy(run: Run, source: str, target: str, kind: str, change: Callable[[Any], 
     if change:
         run.map(run.read(source, kind), target, lambda key, value: change(value), kind)
     else:
-        _copy_table(run, source, target, kind)
+        run.copy(source, target, kind)
     return run.finish()
 
 
@@ -118,10 +108,11 @@ def copy_matrix(run: Run, source: str, target: str) -> int:
 def copy_vector(run: Run, source: str, target: str) -> int:
     """Copy vectors, perhaps changing their length or scale."""
     scale, dim = run.options.scale, run.options.change_dim
+    factor = np.array(scale, np.float32)  # NumPy would convert a scalar to this for each vector
 
     def change(vector: Floats) -> Floats:
         if dim >= 0:
             vector = np.concatenate([vector[:dim], np.zeros(max(dim - len(vector), 0), np.float32)])
-        return vector if scale == 1 else vector * np.float32(scale)
+        return vector if scale == 1 else np.multiply(vector, factor, vector)
 
     return copy(run, source, target, "vector", change if scale != 1 or dim >= 0 else None)

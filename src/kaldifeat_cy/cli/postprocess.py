@@ -11,8 +11,8 @@ from .._core.postprocess import move_frames_up
 from ..arrays import Floats
 from ..cmvn import Cmvn, SlidingCmvn, Stats
 from ..errors import OptionError
+from ..io.kinds import STORED_MATRIX
 from ..io.specifiers import is_table
-from ..io.stored import STORED_MATRIX
 from ..options import Option
 from ..transforms import Deltas, Splicer
 from ..vad import EnergyVad
@@ -126,7 +126,7 @@ def apply_cmvn(run: Run, stats_name: str, source: str, target: str) -> int:
     """Normalise features by the statistics from compute-cmvn-stats: by utterance, by speaker or global."""
     normalize = Cmvn(**Cmvn.option_set.pick(run.given))
     if not run.options.norm_means:  # the statistics need not exist
-        run.map(run.read(source, STORED_MATRIX), target, lambda key, matrix: matrix, STORED_MATRIX)
+        run.copy(source, target, STORED_MATRIX)
         return run.finish()
     find_stats = _by_utterance(run, stats_name, "double_matrix")
 

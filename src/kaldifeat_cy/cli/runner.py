@@ -18,6 +18,7 @@ from ..io.config import Flag, parse_flag, read_config
 from ..io.kinds import Kind
 from ..io.specifiers import is_table
 from ..io.tables import RandomAccessTable, TableWriter, read_object, read_table, write_object
+from ..io.verbatim import copy_plain_entries
 from ..options import Option, OptionSet
 from .log import Log
 from .overwrite import refuse_overwrite
@@ -43,11 +44,14 @@ class BySpeaker:
 
     def __init__(self, table: RandomAccessTable, utt2spk: RandomAccessTable) -> None:
         self._table, self._utt2spk = table, utt2spk
+        self._speaker = self._value = None
 
     def get(self, key: str) -> Any:
         if (speaker := self._utt2spk.get(key)) is None:
             raise ValueError(f"the utterance is not in {self._utt2spk.specifier}")
-        return self._table.get(speaker)
+        if speaker != self._speaker:
+            self._speaker, self._value = speaker, self._table.get(speaker)
+        return self._value
 
 
 class Run(Log):
@@ -120,6 +124,14 @@ class Run(Log):
             else:
                 self.done += 1
             del value
+
+    def copy(self, source: str, target: str, kind: str | Kind) -> None:
+        """Write each entry of one table to another."""
+        entries, writer = self.read(source, kind), self.writer(target, kind)
+        if self.verbose < 2:
+            self.done, rest = copy_plain_entries(source, kind, writer, allow_pipes=True)
+            entries = self.track(self.resources.enter_context(contextlib.closing(rest))) if rest else entries
+        self.map(entries, writer, lambda key, value: value)
 
     def finish(self, status_if_none: int = 1) -> int:
         """Close the tables, log the counts, and return Kaldi's usual status: 0 if any entry was done."""

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.wavfile import read_simple
 from ..io.audio import duration, read_length, read_recording
 from ..io.kinds import Kind
 from ..io.objects import ObjectReader
 from ..io.segments import MAX_OVERSHOOT, MIN_LENGTH, Segment, cut_segment, read_segments
 from ..io.specifiers import parse_rspecifier
 from ..io.tables import RandomAccessTable
-from ..io.wav import Audio, read_simple_file
+from ..io.wav import Audio
 from ..options import Option
 from .copying import copy
 from .runner import Run, Skip, tool
@@ -130,7 +131,7 @@ def wav_to_duration(run: Run, source: str, target: str) -> int:
         return len(samples), rate
 
     by_header = parse_rspecifier(source).is_script and not run.options.read_entire_file
-    kind = Kind(read_length, short_cut=lambda path: read_simple_file(path, True)) if by_header else Kind(decode)
+    kind = Kind(read_length, short_cut=lambda path: read_simple(path, True)) if by_header else Kind(decode)
     lengths = run.read(source, kind)
     run.map(lengths, target, lambda key, length: duration(*length), "float")
     return run.finish()

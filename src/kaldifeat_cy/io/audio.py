@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .._core.wavfile import duration as duration
 from ..arrays import Floats, Waveform
 from . import wav
 from .config import StrPath
@@ -162,11 +163,6 @@ def read_length(reader: ObjectReader) -> tuple[int, int]:
 def single(number: float) -> float:
     """`number` rounded to float32."""
     return _FLOAT.unpack(_FLOAT.pack(number))[0]  # type: ignore[no-any-return]
-
-
-def duration(count: int, rate: int) -> float:
-    """Seconds, as Kaldi has them: a quotient in float32."""
-    return single(single(count) / rate)
 
 
 def to_floats(samples: Waveform) -> Floats:

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import math
-import re
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -12,60 +11,26 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._core import codec
+from .._core.matrices import read_binary_array, read_matrix_size
+from .._core.reader import TRUSTED_SIZE, Reader
 from ..errors import FormatError
 from .config import StrPath
 from .streams import bytes_left, describe, open_input
-from .text import MAX_LINE
 
 Array = NDArray[Any]
 
-MAX_TOKEN = 1 << 16
-TRUSTED_SIZE = 1 << 24  # bytes that are allocated on a header's word alone
-COMPRESSED_TOKENS = {"CM": 1, "CM2": 2, "CM3": 3}
-COMPRESSED_HEADER = struct.Struct("<ffii")
-
 _REALS: dict[str, np.dtype[Any]] = {"F": np.dtype("<f4"), "D": np.dtype("<f8")}
 _BYTE = np.dtype(np.uint8)
-_MATRIX_SIZE = struct.Struct("<bibi")
-_SHORT_TOKEN = re.compile(rb"\s*([!-~]{1,100})\s")
-_BLANK = re.compile(rb"\s")
-_LINE_END = re.compile(rb"[\r\n\0]")
-_NOT_BLANK = re.compile(rb"\S")
 
 
-class ObjectReader:
+class ObjectReader(Reader):
     """Reads Kaldi's tokens, numbers and arrays from a buffered file. Malformed input raises FormatError.
 
-    `name` and `key` say in messages where the reader stands. `binary` is set by `read_header`.
+    `name` and `key` say in messages where the reader stands. `binary` is set by `read_header`. `in_archive` says
+    that other entries may follow this one.
     """
 
-    def __init__(self, file: io.BufferedReader, name: str, key: str | None = None, in_archive: bool = False) -> None:
-        self.file = file
-        self.name = name
-        self.key = key
-        self.in_archive = in_archive  # other entries may follow this one
-        self.binary = False
-        self._ahead: str | None = None  # a token that has been looked at but not taken
-
-    @property
-    def where(self) -> str:
-        return self.name if self.key is None else f"{self.name}, key {self.key}"
-
-    def error(self, problem: object) -> FormatError:
-        """An exception that says where the problem is."""
-        return FormatError(f"{self.where}: {problem}")
-
-    def cut_short(self, size: int, found: object) -> FormatError:
-        return self.error(f"the data end too early: the header promises {size} bytes, and {found} follow")
-
     # Bytes
-
-    def read(self, size: int) -> bytes:
-        """Exactly `size` bytes of a short field."""
-        data = self.file.read(size)
-        if len(data) < size:
-            raise self.error("the data end too early")
-        return data
 
     def read_up_to(self, size: int) -> NDArray[np.uint8]:
         """`size` bytes, or all that remain. Memory follows the bytes that exist, whatever `size` claims."""
@@ -79,20 +44,13 @@ class ObjectReader:
             data.resize(filled, refcheck=False)
         return data
 
-    def read_values(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        """An array of raw values."""
-        size = math.prod(shape) * dtype.itemsize
-        if min(shape) < 0:
-            raise self.error(f"the header gives a negative size, {' x '.join(map(str, shape))}")
-        if size <= TRUSTED_SIZE:
-            array = np.empty(shape, dtype)
-            if (found := self.file.readinto(array)) == size:  # type: ignore[arg-type, unused-ignore]
-                return array
-        elif (left := bytes_left(self.file)) is not None and left < size:
-            found = max(left, 0)
-        elif (found := len(data := self.read_up_to(size))) == size:
-            return data.view(dtype).reshape(shape)
-        raise self.cut_short(size, found)
+    def _read_untrusted(self, size: int) -> NDArray[np.uint8]:
+        """Exactly `size` bytes, where that is more than may be allocated before they are seen to exist."""
+        if (left := bytes_left(self.file)) is not None and left < size:
+            raise self.cut_short(size, max(left, 0))
+        if len(data := self.read_up_to(size)) < size:
+            raise self.cut_short(size, len(data))
+        return data
 
     def skip(self, size: int) -> bool:
         """Step over `size` bytes, and tell whether there were that many."""
@@ -105,65 +63,13 @@ class ObjectReader:
             size -= len(piece)
         return not size
 
-    def skip_blanks(self) -> bytes:
-        """Step over white space, and return the next byte without taking it. At the end that is b""."""
-        while buffered := self.file.peek(1):
-            if match := _NOT_BLANK.search(buffered):
-                self.file.read(match.start())
-                return match[0]
-            self.file.read(len(buffered))
-        return b""
-
-    def _read_until(self, end: re.Pattern[bytes], limit: int) -> bytes:
-        data = bytearray()
-        while buffered := self.file.peek(1):
-            match = end.search(buffered)
-            data += self.file.read(match.start() if match else len(buffered))
-            if len(data) > limit:
-                raise self.error(f"found over {limit} bytes without a break; this is not Kaldi's format")
-            if match:
-                break
-        return bytes(data)
-
-    def read_word(self) -> bytes:
-        """The bytes up to the next white space, which is left in the file."""
-        return self._read_until(_BLANK, MAX_TOKEN)
-
-    def read_line(self) -> str:
-        """The rest of the line, without its end."""
-        line = self._read_until(_LINE_END, MAX_LINE)
-        if (end := self.file.read(1)) == b"\0":
-            raise self.error("expected a line of text, but found binary data")
-        if end == b"\r" and self.file.peek(1)[:1] == b"\n":
-            self.file.read(1)
-        return line.decode(errors="surrogateescape")
-
     # Tokens and scalars
-
-    def read_header(self) -> None:
-        """Take the mark with which a binary object starts, if it is there, and set `binary`."""
-        self.binary = self.file.peek(1)[:1] == b"\0"
-        if self.binary and self.read(2) != b"\0B":
-            raise self.error("this is neither a binary nor a text object of Kaldi's")
 
     def peek(self) -> str:
         """The next character, after any white space in text. At the end that is ""."""
         if self._ahead is not None:
             return self._ahead[0]
         return (self.file.peek(1)[:1] if self.binary else self.skip_blanks()).decode("latin-1")
-
-    def read_token(self) -> str:
-        """A word such as `<Dim>`, and the space after it."""
-        token, self._ahead = self._ahead, None
-        if token is None and (match := _SHORT_TOKEN.match(self.file.peek(1))):
-            self.file.read(match.end())
-            return match[1].decode()
-        if token is None:
-            if not self.skip_blanks():
-                raise self.error("the data end too early")
-            token = self.read_word().decode(errors="surrogateescape")
-            self.file.read(1)
-        return token
 
     def peek_token(self) -> str:
         """The next token, which the next call of `read_token`, `accept` or `expect` sees again."""
@@ -253,36 +159,6 @@ class ObjectReader:
         values.resize(count, refcheck=False)
         return values, rows, cols, rows != 1 or b"\n" in text
 
-    def read_binary_layout(self) -> tuple[tuple[int, ...], np.dtype[Any], Any]:
-        """The shape and type of the raw values that follow and, if they are a compressed matrix, its header."""
-        token = self.read_token()
-        if token in ("FM", "DM"):
-            width, rows, other_width, cols = _MATRIX_SIZE.unpack(self.read(_MATRIX_SIZE.size))
-            if width != 4 or other_width != 4 or rows < 0 or cols < 0:
-                raise self.error(f"the header is corrupt: it gives {rows} rows and {cols} columns")
-            return (rows, cols) if rows and cols else (0, 0), _REALS[token[0]], None
-        if token in ("FV", "DV"):
-            return (self.read_size(),), _REALS[token[0]], None
-        if token not in COMPRESSED_TOKENS:
-            raise self.error(f"expected a matrix or a vector, but found {token[:20]!r}")
-        header: Any = (COMPRESSED_TOKENS[token], *COMPRESSED_HEADER.unpack(self.read(COMPRESSED_HEADER.size)))
-        if header == (1, 0, 0, 0, 0) and self.file.peek(1)[:1] == b"\0":
-            self.read(4)  # Kaldi writes the header of an empty matrix one field too long
-        try:
-            size = codec.compressed_size(header)
-            return (size,), _BYTE, header if all(header[3:]) else (1, 0, 0, 0, 0)
-        except FormatError as error:
-            raise self.error(error) from None
-
-    def _read_binary(self) -> Array:
-        shape, dtype, compressed = self.read_binary_layout()
-        values = self.read_values(shape, dtype)
-        if compressed is None:
-            return values
-        matrix = np.empty(compressed[3:], np.float32)
-        codec.decompress(compressed, values, matrix)
-        return matrix
-
     def read_size(self) -> int:
         if not 0 <= (size := self.read_int()) < 2**31:
             raise self.error(f"the header gives an impossible size, {size}")
@@ -291,28 +167,25 @@ class ObjectReader:
     def read_array(self, dtype: DTypeLike | None = None, ndim: int | None = None) -> Array:
         """A matrix or a vector, plain or compressed, as `dtype`. With None it stays as stored, and text is float32."""
         if self.binary:
-            array = self._read_binary()
-        else:
-            array, rows, cols, is_matrix = self._read_text(dtype)
-            if ndim == 2 or rows > 1 or (is_matrix and ndim is None):
-                if rows and not cols:
-                    raise self.error("the rows of the matrix differ in length")
-                array = array.reshape(rows, cols)
-        if ndim is not None and array.ndim != ndim:
-            raise self.error("expected a matrix, not a vector" if ndim == 2 else "expected a vector, not a matrix")
-        return array if dtype is None else array.astype(dtype, copy=False)
+            return read_binary_array(self, dtype, ndim)
+        array, rows, cols, is_matrix = self._read_text(dtype)
+        if ndim == 2 or rows > 1 or (is_matrix and ndim is None):
+            if rows and not cols:
+                raise self.error("the rows of the matrix differ in length")
+            array = array.reshape(rows, cols)
+        if ndim == 1 and array.ndim == 2:
+            raise self.error("expected a vector, not a matrix")
+        return array
 
     def read_stored_shape(self) -> tuple[int, ...]:
         """The shape of a matrix in a table. In a file, binary values are stepped over."""
         self.read_header()
         if not self.binary or not self.file.seekable():
             return self.read_matrix(None).shape
-        shape, dtype, compressed = self.read_binary_layout()
-        if len(shape) == 1 and not compressed:
-            raise self.error("expected a matrix, not a vector")
-        if not self.skip(size := math.prod(shape) * dtype.itemsize):
+        shape, size = read_matrix_size(self)
+        if not self.skip(size):
             raise self.cut_short(size, "fewer")
-        return tuple(compressed[3:]) if compressed else shape
+        return shape
 
     def read_matrix(self, dtype: DTypeLike | None = np.float32) -> Array:
         return self.read_array(dtype, 2)
@@ -355,3 +228,4 @@ def open_object(name: StrPath, *, allow_pipes: bool = False) -> Iterator[ObjectR
         reader = ObjectReader(file, describe(name))
         reader.read_header()
         yield reader
+        reader.settle()  # another object may follow on standard input

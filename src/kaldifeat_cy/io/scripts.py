@@ -1,27 +1,21 @@
 """Script (scp) files: a key on each line, and where its value is."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from .._core.reader import Reader
 from ..errors import FormatError, explain
 from .kinds import Kind
 from .objects import ObjectReader, skip_byte_order_mark
 from .ranges import apply_range, split_range
-from .streams import describe, naming_key, open_input, split_offset
-from .text import read_lines
-
-_LINE = re.compile(r"(\S+)\s+(.+)", re.ASCII | re.DOTALL)
+from .streams import describe, naming_key, open_file, open_input, split_offset
 
 
 def script_lines(file: io.BufferedReader, name: str) -> Iterator[tuple[str, str]]:
     """Yield (key, location) for each line of an open script."""
-    for number, line in read_lines(file, name):
-        if not (match := _LINE.match(line)):
-            raise FormatError(f"{name}, line {number}: expected a key and a file or command, but found {line[:80]!r}")
-        yield match[1], match[2]
+    return Reader(file, name).script_lines()
 
 
 def read_script(name: str, *, allow_pipes: bool = False) -> dict[str, str]:
@@ -33,6 +27,12 @@ def read_script(name: str, *, allow_pipes: bool = False) -> dict[str, str]:
                 raise FormatError(f"{describe(name)}: the key {key} appears twice")
             locations[key] = location
     return locations
+
+
+def _with_key(error: ValueError | OSError, key: str) -> Exception:
+    if isinstance(error, OSError):
+        return naming_key(error, key)
+    return error if isinstance(error, FormatError) else ValueError(f"key {key}: {error}")
 
 
 class Loader:
@@ -47,29 +47,20 @@ class Loader:
     def load(self, key: str, location: str, permissive: bool = False) -> Any:
         """The value at `location`. An error names the key; if `permissive`, it is a warning and the value is None."""
         try:
-            return self._load(key, location)
-        except (FormatError, OSError) as error:
-            if not permissive:
-                raise
-            warnings.warn(f"{explain(error)}; skipped", stacklevel=2)
-            return None
+            value = self._short_cut and self._short_cut(location)
+            return value or (self._load_range if location[-1] == "]" else self._load_whole)(key, location)
+        except (ValueError, OSError) as error:
+            named = _with_key(error, key)
+        if not permissive or not isinstance(named, FormatError | OSError):
+            raise named
+        warnings.warn(f"{explain(named)}; skipped", stacklevel=2)
+        return None
 
-    def _load(self, key: str, location: str) -> Any:
-        try:
-            if self._short_cut and (value := self._short_cut(location)) is not None:
-                return value
-            if location[-1] != "]":
-                return self._load_whole(key, location)
-            source, span = split_range(location)
-            if self._whole is None or self._whole[0] != source:
-                self._whole = source, self._load_whole(key, source)
-            return apply_range(self._whole[1], span, f"{source}, key {key}")
-        except FormatError:
-            raise
-        except OSError as error:
-            raise naming_key(error, key) from None
-        except ValueError as error:
-            raise ValueError(f"key {key}: {error}") from None
+    def _load_range(self, key: str, location: str) -> Any:
+        source, span = split_range(location)
+        if self._whole is None or self._whole[0] != source:
+            self._whole = source, self._load_whole(key, source)
+        return apply_range(self._whole[1], span, f"{source}, key {key}")
 
     def _load_whole(self, key: str, source: str) -> Any:
         path, offset = split_offset(source)
@@ -77,12 +68,12 @@ class Loader:
             with open_input(source, allow_pipes=self._allow_pipes) as file:
                 skip_byte_order_mark(file)
                 return self._read(ObjectReader(file, describe(source), key))
-        if self._archive is None or self._archive.name != path:
+        if (archive := self._archive) is None or archive.name != path:
             self.close()
-            self._archive = ObjectReader(open(path, "rb"), path, in_archive=True)  # noqa: SIM115
-        self._archive.key = key
-        self._archive.file.seek(offset)
-        return self._read(self._archive)
+            archive = self._archive = ObjectReader(open_file(path), path, in_archive=True)
+        archive.key = key
+        archive.seek(offset)
+        return self._read(archive)
 
     def close(self) -> None:
         if self._archive:

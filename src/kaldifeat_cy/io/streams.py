@@ -5,14 +5,17 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, cast
 
+from .._core.reader import split_offset as split_offset
 from ..errors import FormatError
 from .config import StrPath
 
+_READ_BUFFER = 1 << 13  # a header and a little more: most values go straight to their array
 _FILE_BUFFER = 1 << 20  # file systems take large writes a third faster
 _PIPE_BUFFER = 1 << 15  # most matrices are larger, and pass without a copy
+_PIPE_CAPACITY = 1 << 18  # a user's default share allows 256 such pipes
 _TRAILER = 1 << 20  # bytes that a command may write after what we wanted, and still have its exit status count
 
 
@@ -22,12 +25,6 @@ def is_standard(name: str) -> bool:
 
 def is_command(name: str) -> bool:
     return name.startswith("|") or name.endswith("|")
-
-
-def split_offset(name: str) -> tuple[str, int | None]:
-    """`file:123` as ("file", 123). Any other name has the offset None."""
-    path, _, digits = name.rpartition(":")
-    return (path, int(digits)) if path and digits.isascii() and digits.isdigit() and len(digits) < 19 else (name, None)
 
 
 def describe(name: StrPath, standard: str = "standard input") -> str:
@@ -58,13 +55,25 @@ def _check_plain(name: str) -> None:
         raise ValueError(f"{name!r} names a table, but a single file is needed here")
 
 
+def _widen(pipe: Any) -> None:
+    """Let a pipe hold a whole utterance, so that its two ends take turns less often. Only Linux can."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # no pipe, or the user's share of pipe memory is spent
+            if fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) < _PIPE_CAPACITY:
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_CAPACITY)
+
+
 def _start(name: str, command: str, allow_pipes: bool, side: str) -> Any:
     if not allow_pipes:
         raise ValueError(f"{name!r} is a shell command; pass allow_pipes=True to run it, if you trust its source")
     import subprocess
 
     pipe: dict[str, Any] = {side: subprocess.PIPE}
-    return subprocess.Popen(command, shell=True, **pipe)
+    process = subprocess.Popen(command, shell=True, **pipe)
+    _widen(getattr(process, side))
+    return process
 
 
 def _wait(process: Any, name: str) -> None:
@@ -94,14 +103,19 @@ def _read_command(name: str, allow_pipes: bool) -> Iterator[io.BufferedReader]:
         process.wait()
 
 
+def open_file(path: StrPath) -> io.BufferedReader:
+    return open(path, "rb", _READ_BUFFER)  # type: ignore[return-value]
+
+
 def open_input(name: StrPath, *, allow_pipes: bool = False) -> contextlib.AbstractContextManager[io.BufferedReader]:
     """Open an rxfilename, for a `with` block. Leaving the block raises ChildProcessError if a command failed.
 
     A path object is always a plain file.
     """
     if not isinstance(name, str):
-        return open(name, "rb")
+        return open_file(name)
     if is_standard(name):
+        _widen(0)
         return contextlib.nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
     if name.startswith("|"):
         raise ValueError(f"{name!r} is a command to write to; one to read from ends with '|'")
@@ -109,7 +123,7 @@ def open_input(name: StrPath, *, allow_pipes: bool = False) -> contextlib.Abstra
         return _read_command(name, allow_pipes)
     _check_plain(name)
     path, offset = split_offset(name)
-    file = open(path, "rb")  # noqa: SIM115
+    file = open_file(path)
     if offset:
         try:
             file.seek(offset)
@@ -133,6 +147,7 @@ class Output:
         self._file: Any
         if isinstance(name, str) and is_standard(name):
             sys.stdout.flush()
+            _widen(1)
             self._file = _buffered(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
         elif isinstance(name, str) and name.startswith("|"):
             self._process = _start(name, name[1:], allow_pipes, "stdin")
@@ -143,8 +158,10 @@ class Output:
                 if "|" in name or split_offset(name)[1] is not None:
                     raise ValueError(f"cannot write to {name!r}: give a file with no offset, or '| command'")
             self._file = _buffered(io.FileIO(name, "w"))
+        self.write: Callable[[Any], int] = self._file.write  # for a caller who counts bytes and explains errors itself
 
-    def _explain(self, error: OSError) -> OSError:
+    def explain(self, error: OSError) -> OSError:
+        """An error of `write` with the name of the output. If a command has failed, that is raised instead."""
         if self._process:
             with contextlib.suppress(OSError):
                 self._file.close()
@@ -153,23 +170,22 @@ class Output:
 
     def write_all(self, pieces: Iterable[Any], start: bytes = b"") -> None:
         """Write `start`, and then each piece: bytes, or any contiguous buffer."""
-        write = self._file.write
         try:
-            self.position += write(start) + sum(map(write, pieces))
+            self.position += self.write(start) + sum(map(self.write, pieces))
         except OSError as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
 
     def flush(self) -> None:
         try:
             self._file.flush()
         except OSError as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
 
     def close(self) -> None:
         try:
             self._file.close()
         except OSError as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
         if self._process:
             _wait(self._process, self.name)
 

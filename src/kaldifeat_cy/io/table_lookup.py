@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from ..errors import FormatError
-from .kinds import Kind, find_kind
+from .kinds import KINDS, Kind, find_kind
 from .objects import ObjectReader
 from .scripts import Loader, read_script
 from .specifiers import ReadSpecifier, parse_rspecifier
@@ -16,11 +16,12 @@ from .streams import describe
 from .table_reader import open_entries
 
 _SMALL = 256  # bytes of an entry that is cheaper to keep than to read again
+_ALWAYS_SMALL = [KINDS[name] for name in ("token", "int", "float", "double")]
 
 
 def _order(key: str) -> bytes:
     """Tables are sorted by bytes, as `LC_ALL=C sort` does."""
-    return key.encode(errors="surrogateescape")
+    return key.encode("utf-8", "surrogateescape")
 
 
 class _Script:
@@ -52,7 +53,7 @@ class _Archive:
     def __init__(self, specifier: ReadSpecifier, kind: Kind, allow_pipes: bool) -> None:
         self._specifier, self._name = specifier, describe(specifier.name)
         self._read = kind.read
-        self._is_file = specifier.name != "-" and os.path.isfile(specifier.name)
+        self._keeps_offsets = kind not in _ALWAYS_SMALL and specifier.name != "-" and os.path.isfile(specifier.name)
         self._entries = open_entries(specifier, Kind(self._read_with_offset), allow_pipes)
         self._loader = Loader(kind, allow_pipes=False)
         self._passed: OrderedDict[str, Any] = OrderedDict()  # which, unlike a dict, drops its oldest in constant time
@@ -60,26 +61,32 @@ class _Archive:
 
     def _read_with_offset(self, reader: ObjectReader) -> tuple[Any, Any]:
         """A value, and what to keep of it."""
-        start = reader.file.tell() if self._is_file else 0
+        start = reader.tell() if self._keeps_offsets else 0
         value = self._read(reader)
-        return value, _Offset(start) if self._is_file and reader.file.tell() - start > _SMALL else value
+        return value, _Offset(start) if self._keeps_offsets and reader.tell() - start > _SMALL else value
 
-    def _advance(self) -> Iterator[tuple[str, Any]]:
+    def _advance(self, wanted: str | None, limit: bytes | None) -> Any:
+        """Read up to the key `wanted` and return its value. Past `limit`, or at the end, that is None."""
+        passed, is_sorted = self._passed, self._specifier.sorted
         for key, (value, kept) in self._entries:
             order = _order(key)
-            if key in self._passed or order == self._last_read:
+            if key in passed or order == self._last_read:
                 raise FormatError(f"{self._name}: the key {key} appears twice")
-            if self._specifier.sorted and order < self._last_read:
+            if is_sorted and order < self._last_read:
                 raise FormatError(f"{self._name}: the specifier says 's', but the key {key} is out of sorted order")
             self._last_read = order
-            if order >= self._last_asked:
-                self._passed[key] = kept
-            yield key, value
+            if order >= self._last_asked and not (self._specifier.once and key == wanted):
+                passed[key] = kept
+            if key == wanted:
+                return value
+            if limit is not None and limit < order:
+                break
+        return None
 
     def _forget_before(self, key: str) -> None:
-        if _order(key) < self._last_asked:
+        if (order := _order(key)) < self._last_asked:
             raise ValueError(f"{self._name}: the specifier says 'cs', but the key {key} is asked for out of order")
-        self._last_asked = _order(key)
+        self._last_asked = order
         while self._passed and _order(oldest := next(iter(self._passed))) < self._last_asked:
             del self._passed[oldest]
 
@@ -90,20 +97,10 @@ class _Archive:
             kept = self._passed.pop(key) if self._specifier.once else self._passed[key]
             return self._loader.load(key, f"{self._specifier.name}:{kept}") if type(kept) is _Offset else kept
         limit = _order(key) if self._specifier.sorted else None
-        if limit is not None and limit <= self._last_read:
-            return None
-        for found, value in self._advance():
-            if found == key:
-                if self._specifier.once:
-                    del self._passed[key]
-                return value
-            if limit is not None and limit < self._last_read:
-                break
-        return None
+        return None if limit is not None and limit <= self._last_read else self._advance(key, limit)
 
     def keys(self) -> list[str]:
-        for _ in self._advance():
-            pass
+        self._advance(None, None)
         return list(self._passed)
 
     def close(self) -> None:

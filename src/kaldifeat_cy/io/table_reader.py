@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 import warnings
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -16,37 +15,10 @@ from .streams import describe, open_input
 
 Entries = Generator[tuple[str, Any], None, None]
 
-_PLAIN_KEY = re.compile(rb"\s*([!-~]+) ")
-_CONTROL = re.compile(rb"[\0-\x1f]")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-
-
-def read_key(reader: ObjectReader) -> str | None:
-    """The next key of an archive, and the space after it. At the end that is None."""
-    file = reader.file
-    if match := _PLAIN_KEY.match(file.peek(1)):
-        file.read(match.end())
-        return match[1].decode()
-    word = b""
-    while not word:
-        if not reader.skip_blanks():
-            return None
-        word = reader.read_word().removeprefix(_BYTE_ORDER_MARK)
-    if _CONTROL.search(word):
-        place = "" if reader.key is None else f" after the key {reader.key}"
-        problem = "this is not an archive in binary or UTF-8, or it is corrupt"
-        raise FormatError(f"{reader.name}: expected a key{place}, but found {word[:20]!r}; {problem}")
-    if file.peek(1)[:1] in (b" ", b"\t"):
-        file.read(1)
-    return word.decode(errors="surrogateescape")
-
 
 def _archive_entries(reader: ObjectReader, kind: Kind, permissive: bool) -> Entries:
-    read = kind.read
     try:
-        while (key := read_key(reader)) is not None:
-            reader.key = key
-            yield key, read(reader)
+        yield from reader.entries(kind.read)
     except FormatError as error:
         if not permissive:
             raise

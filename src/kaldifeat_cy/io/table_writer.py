@@ -3,9 +3,10 @@
 import contextlib
 import os
 import warnings
-from typing import Any, Self
+from typing import Self
 
-from .kinds import Kind, Pieces, encode_token, find_encoder
+from .._core.writer import Writer
+from .kinds import Kind, Pieces, find_encoder
 from .scripts import read_script
 from .specifiers import parse_wspecifier
 from .streams import Output, is_command, is_standard, naming_key
@@ -13,7 +14,7 @@ from .streams import Output, is_command, is_standard, naming_key
 _LINES_HELD = 1024
 
 
-class TableWriter:
+class TableWriter(Writer):
     """Writes `writer[key] = value` to a table. Use it in a `with` block, or close it.
 
     Parameters
@@ -33,13 +34,11 @@ class TableWriter:
         self, specifier: str, kind: str | Kind = "array", *, compress: int = False, allow_pipes: bool = False
     ) -> None:
         self._specifier = archive, script, *_ = parse_wspecifier(specifier)
-        self._encode = find_encoder(kind, compress)
+        encode = find_encoder(kind, compress)
         self._allow_pipes = allow_pipes
         self._archive = self._script = None
         self._destinations: dict[str, str] = {}
         self._lines: list[bytes] = []  # held until the archive has taken their entries, so that none points at a part
-        self._closed = False
-        self._last_key = b""
         with contextlib.ExitStack() as stack:
             if archive is None:
                 self._destinations = read_script(script or "", allow_pipes=allow_pipes)
@@ -53,50 +52,44 @@ class TableWriter:
                         warnings.warn(f"{script} will be of no use, since the archive is not a file", stacklevel=2)
                     self._archive_name = os.fsencode(archive)
             self._outputs = stack.pop_all()
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if self._closed:
-            raise ValueError(f"cannot write the key {key}: the table is closed")
-        start = encode_token(key, "a key") + b" "
-        try:
-            pieces = self._encode(value, self._specifier.binary)
-        except ValueError as error:
-            raise ValueError(f"key {key}: {error}") from None
-        if self._archive is None:
-            self._write_file(key, pieces)
-        else:
-            self._append(self._archive, start, pieces, [(start, 0)])
+        write = self._archive.write if self._archive else None
+        super().__init__(encode, self._specifier.binary, write, bool(self._script) or self._specifier.flush)
 
     @property
     def takes_encoded(self) -> bool:
         """Whether this writes a binary archive, which `write_encoded` needs."""
         return bool(self._archive and self._specifier.binary)
 
-    def write_encoded(self, entries: Any, index: list[tuple[bytes, int]]) -> None:
+    def write_encoded(self, entries: memoryview, index: list[tuple[bytes, int]]) -> None:
         """Add the bytes of whole entries. `index` has the key of each, with its space, and where in them it starts."""
         if not self._archive or not self.takes_encoded:
             raise ValueError("encoded entries can be added only to a binary archive")
-        self._append(self._archive, b"", (entries,), index)
-
-    def _append(self, archive: Output, start: bytes, pieces: Pieces, index: list[tuple[bytes, int]]) -> None:
-        self._last_key, position = index[-1][0], archive.position
+        self._last_key, position = index[-1][0][:-1].decode(), self._position
         try:
-            archive.write_all(pieces, start)
-            if self._script:
-                for key, offset in index:
-                    self._lines.append(b"%b%b:%d\n" % (key, self._archive_name, position + offset + len(key)))
-            if self._specifier.flush or len(self._lines) >= _LINES_HELD:
-                self._flush()
+            self._position += self._archive.write(entries)
         except OSError as error:
-            raise self._fail(error) from None
+            raise self._fail_write(error) from None
+        for key, start in index if self._script or self._specifier.flush else ():
+            self._index(key, position + start + len(key))
+
+    def _index(self, key_and_space: bytes, offset: int) -> None:
+        if self._script:
+            self._lines.append(b"%b%b:%d\n" % (key_and_space, self._archive_name, offset))
+        if self._specifier.flush or len(self._lines) >= _LINES_HELD:
+            self.flush()
+
+    def _fail_write(self, error: OSError) -> OSError:
+        try:
+            return self._fail(self._archive.explain(error) if self._archive else error)
+        except ChildProcessError as cause:
+            return self._fail(cause)
 
     def _fail(self, error: OSError) -> OSError:
         """Close, since the archive may end inside an entry. Writes are buffered, so it need not be the last one."""
         self._closed = True
         with contextlib.suppress(OSError):
             self._outputs.close()
-        key = self._last_key.decode(errors="surrogateescape").strip()
-        return naming_key(error, f"{key} or an earlier one") if key else error
+        return naming_key(error, f"{self._last_key} or an earlier one") if self._last_key else error
 
     def _write_file(self, key: str, pieces: Pieces) -> None:
         if key in self._destinations:
@@ -108,18 +101,15 @@ class TableWriter:
         elif not self._specifier.permissive:
             raise ValueError(f"key {key}: {self._specifier.script} does not say where to write it")
 
-    def _flush(self) -> None:
-        if self._archive:
-            self._archive.flush()
-        if self._script:
-            lines, self._lines = self._lines, []
-            self._script.write_all(lines)
-            self._script.flush()
-
     def flush(self) -> None:
         """Hand all that was written to the system."""
         try:
-            self._flush()
+            if self._archive:
+                self._archive.flush()
+            if self._script:
+                lines, self._lines = self._lines, []
+                self._script.write_all([b"".join(lines)])
+                self._script.flush()
         except OSError as error:
             raise self._fail(error) from None
 

@@ -1,8 +1,6 @@
 """WAV in a file, a pipe or an archive: finding where it ends, and taking 16-bit PCM as it stands."""
 
-import functools
 import io
-import os
 import re
 import struct
 import sys
@@ -12,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.wavfile import read_simple
 from ..arrays import Waveform, as_array, as_waveform
 from .objects import ObjectReader
 from .streams import bytes_left
@@ -25,8 +24,6 @@ _PLAIN_ENCODINGS = (_PCM, 3, 6, 7)  # and float, A-law, mu-law
 _ENTRY = re.compile(rb"[^\0- ]+ RIF[FX]....WAVE", re.DOTALL)
 _ENTRY_SO_FAR = re.compile(rb"[^\0- ]+( RIF|( | R| RI)?\Z)")
 _MAX_CHUNKS = 10000
-_SIMPLE_HEADER = struct.Struct("<4sI32sI")
-_SIMPLE_LIMIT = 1 << 30
 
 
 class Audio(NamedTuple):
@@ -146,31 +143,9 @@ def as_file(data: NDArray[np.uint8], header: WavHeader) -> io.BytesIO:
     return io.BytesIO(b"".join([_pack_header(header.order, header.description, len(data)), data.data]))
 
 
-@functools.lru_cache(maxsize=16)
-def _mono_pcm16_rate(middle: bytes) -> int | None:
-    """The rate, if these are bytes 8 to 40 of the header that `encode_wav` writes for one channel."""
-    rate = int.from_bytes(middle[16:20], "little")
-    return rate if 0 < rate < 2**31 and middle == _pack_header("<", _describe_pcm16(1, rate), 0)[8:40] else None
-
-
-def read_simple_file(path: str, length_only: bool = False) -> Any:
-    """A short cut, for corpora of short files: mono 16-bit PCM with a 44-byte header that is true to the file's size.
-
-    Gives an `Audio`, or (number of samples, rate) if `length_only`. Any other file, or any trouble, gives None.
-    """
-    try:
-        if not path.endswith(".wav") or not 0 < (size := os.stat(path).st_size - _SIMPLE_HEADER.size) < _SIMPLE_LIMIT:
-            return None  # which includes named pipes, since they have no size
-        with io.FileIO(path) as file:
-            magic, riff_size, middle, data_size = _SIMPLE_HEADER.unpack(file.read(_SIMPLE_HEADER.size))
-            if (magic, riff_size, data_size) != (b"RIFF", size + 36, size) or not (rate := _mono_pcm16_rate(middle)):
-                return None
-            if length_only:
-                return size // 2, rate
-            samples = np.empty(size // 2, np.int16)
-            return Audio(samples, rate) if file.readinto(samples) == size else None  # type: ignore[arg-type, unused-ignore]
-    except (OSError, struct.error):
-        return None
+def read_simple_file(path: str) -> Audio | None:
+    """A short cut, for corpora of short files: mono 16-bit PCM with a 44-byte header. Any other file gives None."""
+    return Audio(*found) if (found := read_simple(path)) else None
 
 
 def _describe_pcm16(channels: int, rate: int) -> bytes:
