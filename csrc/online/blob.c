@@ -8,7 +8,7 @@
 #include "online/pipeline_model.h"
 
 enum { VERSION = 1, WORD = 8 };
-typedef enum { TEXT = 1, FLOATS = 2, DOUBLES = 3 } value_type;
+enum { TEXT = 1, FLOATS = 2, DOUBLES = 3 }; /* the types of values */
 
 typedef struct {
     char magic[8];
@@ -38,7 +38,7 @@ enum { INPUT_STATS, STATS, LDA, WEIGHTS, MEANS, VARS, PROJECTIONS, COVARIANCES, 
 static const struct {
     int section;
     const char *name;
-    value_type type;
+    uint32_t type;
 } arrays[NUM_ARRAYS] = {
     {CMVN, "global_cmvn_stats", DOUBLES}, {IVECTOR, "global_cmvn_stats", DOUBLES}, {IVECTOR, "lda", FLOATS},
     {IVECTOR, "ubm_weights", FLOATS},     {IVECTOR, "ubm_means_invvars", FLOATS},  {IVECTOR, "ubm_inv_vars", FLOATS},
