@@ -2,7 +2,6 @@
 
 import warnings
 
-import kaldi_native_io
 import numpy as np
 import soundfile
 
@@ -83,6 +82,8 @@ def kaldi_features(kind, flags, recordings, rate, folder):
             print(index, path, file=scp)
     flags = as_flags(flags) if isinstance(flags, dict) else flags
     run_kaldi(f"compute-{kind}-feats", *flags, "--dither=0", f"scp:{folder}/wav.scp", f"ark:{folder}/kaldi.ark")
+    import kaldi_native_io  # here, so that the other tests run on Pythons for which it has no wheel
+
     return [matrix.copy() for _, matrix in kaldi_native_io.SequentialFloatMatrixReader(f"ark:{folder}/kaldi.ark")]
 
 

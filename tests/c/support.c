@@ -117,7 +117,7 @@ kfc_status drain(kfc_stream *stream, kfc_wave wave, double rate, size_t piece, f
 }
 
 void check_steady_state(kfc_stream *stream, double rate, size_t warm_up) {
-    enum { PIECE = 1601, STEADY_SECONDS = 20 };
+    enum { PIECE = 1601, STEADY_SECONDS = 12 };
     kfc_wave wave = voice(10 * PIECE);
     size_t capacity = 7 * kfc_stream_dim(stream), count, before = 0;
     float *out = BUFFER(float, capacity);

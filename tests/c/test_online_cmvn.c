@@ -9,8 +9,6 @@ static kfc_status make_cmvn(const char *settings, kfc_online_cmvn **cmvn) {
 }
 
 kfc_status life_cycle(void) {
-    const char *level;
-    KFC_TRY(kfc_simd_level(&level, err)); /* this part has no kernels, and so would work at any level */
     OWNED(online_cmvn, first);
     OWNED(online_cmvn, second);
     kfc_features x = {noise(SIZE, 0), FRAMES, DIM};

@@ -153,7 +153,24 @@ static void bad_statistics_and_matrices_are_refused(void) {
     REFUSED(kfc_compute_vad(NULL, (kfc_features){x.values, HUGE_SIZE, 2}, out, SIZE_MAX, err));
 }
 
+static void selection_keeps_the_marked_frames_even_in_place(void) {
+    float values[] = {1, 2, 3, 4, 5, 6, 7, 8}, keep[] = {0, 1, 0, 1};
+    kfc_features x = {values, 4, 2};
+    size_t kept;
+    OK(kfc_select_frames((kfc_features){NULL, 0, 2}, NULL, NULL, 0, &kept, err));
+    REFUSED(kfc_select_frames((kfc_features){NULL, 4, 2}, keep, values, 8, &kept, err));
+    REFUSED(kfc_select_frames((kfc_features){values, HUGE_SIZE, 2}, keep, values, SIZE_MAX, &kept, err));
+    REFUSED(kfc_select_frames(x, NULL, values, 8, &kept, err));
+    REFUSED(kfc_select_frames(x, keep, NULL, 8, &kept, err));
+    REFUSED(kfc_select_frames(x, keep, values, 7, &kept, err));
+    REFUSED(kfc_select_frames(x, keep, values, 8, NULL, err));
+    OK(kfc_select_frames(x, keep, values, 8, &kept, err));
+    CHECK(kept == 2);
+    CHECK_SAME(values, ((float[]){3, 4, 7, 8}), 4);
+}
+
 void run_tests(void) {
+    RUN(selection_keeps_the_marked_frames_even_in_place);
     RUN(results_follow_the_formulas_at_every_width);
     RUN(bad_ranges_and_buffers_are_refused);
     RUN(bad_statistics_and_matrices_are_refused);

@@ -83,6 +83,8 @@ static void audio_is_checked_against_the_options(void) {
     FAILS(KFC_ERR_OPTION, kfc_audio_check(NULL, voice(5), 44100, err));
     FAILS(KFC_ERR_SAMPLE, kfc_audio_check(options, (kfc_wave){&(float){65}, 1, KFC_FLOAT32}, 44100, err));
     REFUSED(kfc_audio_check(options, (kfc_wave){NULL, 5, KFC_INT16}, 16000, err));
+    REFUSED(kfc_audio_check(options, (kfc_wave){&(float){0}, HUGE_SIZE, KFC_FLOAT32}, 16000, err));
+    OK(kfc_audio_check(NULL, (kfc_wave){0}, 16000, err));
 }
 
 void run_tests(void) {

@@ -77,7 +77,7 @@ static void fbank_follows_the_formulas(void) {
     OK(make_plan(kfc_fbank_options(), "dither=0", &plan));
     CHECK(kfc_plan_frame_cost(plan) >= 512 && kfc_plan_frame_cost(NULL) == 0);
     CHECK(kfc_plan_frame_length(plan) == 400 && kfc_plan_frame_shift(plan) == 160 && kfc_plan_fft_length(plan) == 512);
-    CHECK(kfc_plan_num_filters(plan) == 23 && !kfc_plan_needs_raw_log_energy(plan));
+    CHECK(kfc_plan_num_filters(plan) == 23 && !kfc_plan_needs_raw_log_energy(plan) && kfc_plan_frame_cost(plan) > 0);
     kfc_wave wave = voice(4000);
     float power[257], from_power[23], weights[257], *out = computed(plan, wave) + FRAME * 23;
     direct_power(slice(wave, FRAME * 160, 400).samples, power);
@@ -175,7 +175,7 @@ static void bad_plans_are_refused(void) {
     FAILS(KFC_ERR_OPTION, make_plan(kfc_fbank_options(), "frame_shift=0.001", &plan));
     CHECK(!kfc_plan_dim(NULL) && !kfc_plan_frame_length(NULL) && !kfc_plan_frame_shift(NULL));
     CHECK(!kfc_plan_fft_length(NULL) && !kfc_plan_num_frames(NULL, 400) && !kfc_plan_needs_raw_log_energy(NULL));
-    CHECK(!kfc_plan_num_filters(NULL) && !kfc_plan_filter(NULL, 0, NULL, NULL, 0));
+    CHECK(!kfc_plan_frame_cost(NULL) && !kfc_plan_num_filters(NULL) && !kfc_plan_filter(NULL, 0, NULL, NULL, 0));
 
     OK(kfc_plan_create(options, 0.9f, &plan, err));
     CHECK(!kfc_plan_filter(plan, SIZE_MAX, NULL, NULL, 0) && kfc_plan_filter(plan, 22, NULL, NULL, 100) > 1);
