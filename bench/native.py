@@ -35,6 +35,7 @@ def build_peer(folder: Path) -> ctypes.CDLL:
     theirs, library = Path(kaldi_native_fbank.__file__).parent, folder / "peer.so"
     source = Path(__file__).with_name("native_peer.cc")
     command = ["c++", "-std=c++17", "-O2", "-shared", "-fPIC", source, "-o", library, *library_flags()]
+    command.append("-D_GLIBCXX_USE_CXX11_ABI=0")  # as in their wheel, whose options hold strings
     process([*command, f"-I{theirs}/include", *theirs.glob("lib/*.so"), f"-Wl,-rpath,{theirs}/lib"])()
     peer = ctypes.CDLL(library)
     peer.create_plan.restype = c_void_p

@@ -89,7 +89,7 @@ def test_text_is_read_with_correct_rounding(values, form):
 
 
 def test_a_float_is_not_rounded_twice():
-    assert reader_of(b"[ 1.00000005960464477539062500001 ]").read_vector()[0] == np.nextafter(np.float32(1), 2)
+    assert reader_of(b"[ 1.00000005960464477539062500001 ]").read_vector()[0] == np.float32(1 + 2**-23)
 
 
 def test_text_may_hold_signed_nan_and_infinity_and_any_row_ends():
