@@ -53,7 +53,7 @@ def write_tables(folder: Path, dim: int) -> None:
 
 
 def rows() -> Iterator[Row]:
-    for dim in (13, 40):
+    for dim in (13, 40, 80):
         with scratch() as folder:
             write_tables(folder, dim)
             for name, arguments in COMMANDS.items():

@@ -18,15 +18,18 @@ FEATURE_TOOLS = {
     "copy-feats": ["ark:feats.ark", "ark:out.ark"],
     "copy-feats from an scp": ["scp:feats.scp", "ark,scp:out.ark,out.scp"],
     "copy-feats --write-num-frames": ["--write-num-frames=ark,t:-", "ark:feats.ark", "ark:out.ark"],
+    "copy-feats from a pipe": ["ark:cat feats.ark |", "ark:out.ark"],
+    "copy-feats to a pipe": ["ark:feats.ark", "ark:| cat >/dev/null"],
     "copy-feats --compress": ["--compress", "ark:feats.ark", "ark,scp:out.ark,out.scp"],
     "copy-feats --compress, two bytes": ["--compress", "--compression-method=3", "ark:feats.ark", SINK],
     "copy-feats from compressed": ["scp:packed.scp", SINK],
     "copy-matrix --apply-log": ["--apply-log", "ark:feats.ark", SINK],
     "copy-vector": ["ark:vad.ark", SINK],
+    "copy-vector --scale": ["--scale=2", "ark:vad.ark", "ark:out.ark"],
     "feat-to-dim": ["ark:feats.ark", "ark,t:-"],
     "feat-to-len": ["scp:packed.scp", "ark,t:-"],
     "paste-feats": ["ark:feats.ark", "ark,s,cs:feats.ark", SINK],
-    "select-feats": ["0-12,20,39-30", "ark:feats.ark", SINK],
+    "select-feats": ["0-5,8,12-10", "ark:feats.ark", SINK],
     "subsample-feats": ["--n=3", "ark:feats.ark", SINK],
 }
 
@@ -45,14 +48,18 @@ def _features() -> np.ndarray:
     return kf.Mfcc(num_mel_bins=80, num_ceps=80)(speech(120))
 
 
-def feature_tool_rows(folder: Path) -> Iterator[Row]:
-    write_features(folder, "feats", 10 * HOUR, 40)
-    write_features(folder, "packed", 10 * HOUR, 40, compress=True)
+def feature_tool_rows(folder: Path, dim: int) -> Iterator[Row]:
+    write_features(folder, "feats", 10 * HOUR, dim)
+    write_features(folder, "packed", 10 * HOUR, dim, compress=True)
     with kf.TableWriter(f"ark:{folder}/vad.ark") as writer:
         for key, features in kf.read_table(f"ark:{folder}/packed.ark"):
             writer[key] = features[:, 0] > 50
     for name, args in FEATURE_TOOLS.items():
-        yield from compare_tool(f"{name}, 10 h, net", name.split()[0], *args, target=1, net=True, cwd=folder)
+        label = f"{name}, {dim} columns, 10 h, net"
+        yield from compare_tool(label, name.split()[0], *args, target=1, net=True, cwd=folder)
+
+
+def text_rows(folder: Path) -> Iterator[Row]:
     write_features(folder, "feats", HOUR / 2, 40)
     our_tool("copy-feats", "ark:feats.ark", "ark,t:text.ark", cwd=folder)()
     for name, args in {"to text": ["ark:feats.ark", "ark,t:-"], "from text": ["ark:text.ark", SINK]}.items():
@@ -96,7 +103,8 @@ def audio_rows(folder: Path) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for group in (reading_rows, feature_tool_rows, audio_rows):
+    by_width = [functools.partial(feature_tool_rows, dim=dim) for dim in (13, 40, 80)]
+    for group in (reading_rows, *by_width, text_rows, audio_rows):
         with scratch() as folder:
             yield from group(folder)
 
