@@ -5,7 +5,7 @@ if(KFC_WIDE16)
   list(APPEND levels wide16)
 endif()
 
-add_library(kfc_test_support OBJECT support.c allocator.c)
+add_library(kfc_test_support OBJECT main.c support.c allocator.c)
 kfc_strict_c(kfc_test_support)
 target_include_directories(kfc_test_support PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
 target_link_libraries(kfc_test_support PUBLIC kaldifeat_cy::kaldifeat_cy)

@@ -1,4 +1,4 @@
-/* What the C tests share. A test file defines `life_cycle` and `run_tests`; main() is in support.c. */
+/* What the C tests share. A test file defines `life_cycle` and `run_tests`; main() is in main.c. */
 #ifndef KFC_TESTS_SUPPORT_H
 #define KFC_TESTS_SUPPORT_H
 
