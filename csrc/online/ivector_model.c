@@ -33,7 +33,7 @@ static const kfc_option_table table = {
     "i-vectors", sizeof(kfc_ivector_config), {{rows, 0}, {kfc_online_cmvn_rows, offsetof(kfc_ivector_config, cmvn)}}};
 const kfc_option_table *kfc_ivector_options(void) { return &table; }
 
-enum { MAX_DIM = 4096, MAX_GAUSSIANS = 1 << 16 };
+enum { MAX_DIM = 4096, MAX_GAUSSIANS = 1 << 16, MAX_TERMS = 1 << 29 };
 #define MAX_PARAMETER 1e30f
 #define LOG_2PI 1.8378770664093453
 
@@ -51,6 +51,10 @@ static kfc_status check_arrays(const kfc_ivector_config *config, const kfc_ivect
             "the i-vector model has dimensions %zu, %zu and %zu (features, LDA, i-vectors) and %zu Gaussians; "
             "the limits are 1 to %d and 1 to %d",
             arrays->feature_dim, arrays->lda_dim, arrays->ivector_dim, arrays->num_gaussians, MAX_DIM, MAX_GAUSSIANS);
+    if (arrays->ivector_dim * (arrays->ivector_dim + 1) / 2 > MAX_TERMS / arrays->num_gaussians)
+        return kfc_fail(err, KFC_ERR_ARGUMENT,
+                        "%zu Gaussians, each with a triangle of i-vector dimension %zu, pass the limit of %d values",
+                        arrays->num_gaussians, arrays->ivector_dim, MAX_TERMS);
     size_t spliced = arrays->feature_dim * spliced_frames(config);
     if (arrays->lda_columns != spliced && arrays->lda_columns != spliced + 1)
         return kfc_fail(err, KFC_ERR_ARGUMENT,

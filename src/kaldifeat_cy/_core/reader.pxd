@@ -1,3 +1,7 @@
+cdef enum:
+    LONGEST_WORD = 1 << 16
+
+
 cdef class Reader:
     cdef readonly str name
     cdef public object key

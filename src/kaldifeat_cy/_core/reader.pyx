@@ -14,8 +14,8 @@ from kaldifeat_cy.errors import FormatError
 
 cdef enum:
     END = -1  # in place of a byte
-    LONGEST_WORD = 1 << 16
-    LONGEST_LINE = 1 << 28  # a spk2utt line for a million utterances is a tenth of it
+    LONGEST_LINE = 1 << 26  # enough for a spk2utt line with two million utterances
+    LONGEST_FILE_LINE = 1 << 20  # in a config or a script; eight times the longest command that Linux passes to a shell
     TRUSTED = 1 << 24  # bytes that are allocated on a header's word alone
 
 TRUSTED_SIZE = TRUSTED
@@ -162,15 +162,15 @@ cdef class Reader:
         """The bytes before the next end of a line, or else before any white space."""
         cdef const unsigned char *first
         cdef list parts = []
+        cdef Py_ssize_t size = 0
         while self.next_byte() != END:
             first = self._at
             while self._at < self._end and not (ends_line(self._at[0]) if line_end else is_blank(self._at[0])):
                 self._at += 1
             parts.append(first[:self._at - first])
-            limit -= self._at - first
-            if limit < 0:
-                size = LONGEST_LINE if line_end else LONGEST_WORD
-                raise self.error(f"found over {size} bytes without a break; this is not Kaldi's format")
+            size += self._at - first
+            if size > limit:
+                raise self.error(f"found over {limit} bytes without a break; this is not Kaldi's format")
             if self._at < self._end:
                 break
         return parts[0] if len(parts) == 1 else b"".join(parts)
@@ -181,7 +181,7 @@ cdef class Reader:
 
     cdef bytes take_line(self, Py_ssize_t number):
         """`number` is that of the line in a text file, or 0 in an archive."""
-        line = self.take_until(True, LONGEST_LINE)
+        line = self.take_until(True, LONGEST_FILE_LINE if number else LONGEST_LINE)
         cdef int end = self.next_byte()
         if end == 0 and number:
             raise FormatError(f"{self.name}, line {number}: this is binary data or UTF-16; save it as UTF-8 text")

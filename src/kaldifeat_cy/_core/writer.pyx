@@ -3,6 +3,8 @@
 from cpython.unicode cimport PyUnicode_AsEncodedString
 from libc.stdint cimport int64_t
 
+from .reader cimport LONGEST_WORD
+
 
 cpdef bytes encode_token(token, str what="a token"):
     """The bytes of a key or a word, which must be a string without white space."""
@@ -15,6 +17,8 @@ cpdef bytes encode_token(token, str what="a token"):
         valid += 1
     if not 0 < valid == len(data):
         raise ValueError(f"{what} must not be empty or hold white space or control characters, but it is {token!r:.80}")
+    if valid > LONGEST_WORD:
+        raise ValueError(f"{what} has at most {<int>LONGEST_WORD} bytes, but {token!r:.80} has {valid}")
     return data
 
 

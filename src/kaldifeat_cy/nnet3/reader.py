@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import FormatError, OptionError
 from ..io.config import StrPath, parse_flag
 from ..io.objects import ObjectReader, open_object
-from ..io.streams import open_input
+from ..io.streams import bytes_left, open_input
 from ..io.text import read_lines
 
 MAX_NODES = 4096
@@ -145,9 +145,9 @@ def _read_file(name: StrPath, allow_pipes: bool) -> Graph:
         lines = _parse_config(enumerate(iter(lambda: reader.read_line().strip(), ""), 2), reader.name)
         reader.expect("<NumComponents>")
         count = reader.read_size()
-        data = reader.read_up_to(MAX_BYTES + 1).data
-    if len(data) > MAX_BYTES or count > MAX_NODES:
-        raise reader.error(f"the network is over the limit of {MAX_NODES} components or {MAX_BYTES} bytes")
+        fits = count <= MAX_NODES and (bytes_left(reader.file) or 0) <= MAX_BYTES
+        if not fits or len(data := reader.read_up_to(MAX_BYTES + 1).data) > MAX_BYTES:
+            raise reader.error(f"the network is over the limit of {MAX_NODES} components or {MAX_BYTES} bytes")
 
     graph, position = Graph(reader.name, {}, {}), 0
     for index in range(count):
