@@ -228,6 +228,26 @@ def test_a_signal_stops_a_long_call_midway_on_every_thread(frames_per_chunk, thr
     assert not out[:, -1].any()
 
 
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that signals")
+@pytest.mark.parametrize("in_a_pipeline", [False, True])
+def test_a_signal_stops_a_long_piece_and_the_stream_then_refuses_calls(in_a_pipeline):
+    options, samples = {"delta_pitch": 0.0001}, np.tile(tone(), 300)
+    info = kf.OnlinePipelineInfo(add_pitch=True, online_pitch_config=options)
+    stream = kf.OnlineFeaturePipeline(info) if in_a_pipeline else kf.Pitch(**options).stream()
+    stream.accept_waveform(tone())
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+            stream.accept_waveform(samples)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+    assert stream.num_frames_ready < 100
+    for call in (stream.read, stream.input_finished, lambda: stream.accept_waveform(samples)):
+        with pytest.raises(ValueError, match="stopped"):
+            call()
+
+
 def test_batches_threads_and_pickles_give_the_bits_of_single_calls():
     recordings = [voice(seconds, seed=seed) for seed, seconds in enumerate([1, 0.01, 2, 0.5])]
     pitch = kf.Pitch(process=True, min_f0=60, seed=7)

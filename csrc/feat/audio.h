@@ -28,4 +28,13 @@ kfc_status kfc_check_rate(const kfc_audio_config *audio, double rate, kfc_error 
 /* Samples [first, first + count) in the [-1, 1] scale. */
 void kfc_wave_to_floats(kfc_wave wave, size_t first, size_t count, float *out);
 
+/* Cut up to `count` samples off the front of `wave`. */
+static inline kfc_wave kfc_wave_take(kfc_wave *wave, size_t count) {
+    kfc_wave front = {wave->samples, wave->count < count ? wave->count : count, wave->type};
+    size_t sample_size = wave->type == KFC_INT16 ? sizeof(int16_t) : sizeof(float);
+    wave->samples = (const char *)wave->samples + front.count * sample_size;
+    wave->count -= front.count;
+    return front;
+}
+
 #endif

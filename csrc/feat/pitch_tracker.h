@@ -39,15 +39,6 @@ kfc_status kfc_tracker_search(kfc_pitch_tracker *tracker, int64_t limit, bool *d
 
 void kfc_tracker_release(kfc_pitch_tracker *tracker);
 
-/* Cut up to `count` samples off the front of `wave`. */
-static inline kfc_wave kfc_wave_take(kfc_wave *wave, size_t count) {
-    kfc_wave front = {wave->samples, KFC_MIN(wave->count, count), wave->type};
-    size_t sample_size = wave->type == KFC_INT16 ? sizeof(int16_t) : sizeof(float);
-    wave->samples = (const char *)wave->samples + front.count * sample_size;
-    wave->count -= front.count;
-    return front;
-}
-
 /* The frames that are ready and not forgotten. There must be one. */
 static inline kfc_raw_pitch kfc_tracker_frames(const kfc_pitch_tracker *tracker) {
     const kfc_queue *pairs = &tracker->path.pairs;

@@ -179,6 +179,9 @@ static void release(kfc_stream *stream) {
 
 static const kfc_stream_ops ops = {accept, finish, num_frames_ready, get_frames, forget, release};
 
+/* When the pitch tracker pauses, the pipeline does. */
+static bool keep_going(void *self) { return kfc_stream_pause(self, NULL) == KFC_OK; }
+
 static kfc_status open_parts(pipeline *self, const kfc_pipeline_model *model, uint64_t seed, kfc_error *err) {
     self->stream = (kfc_stream){.ops = &ops, .dim = kfc_pipeline_dim(model, KFC_WHOLE_FRAME), .online_cutoff = true};
     self->model = model;
@@ -187,6 +190,7 @@ static kfc_status open_parts(pipeline *self, const kfc_pipeline_model *model, ui
     KFC_TRY(kfc_plan_stream(model->features, seed, &self->features, err));
     self->stream.audio = self->features->audio;
     if (model->pitch) KFC_TRY(kfc_pitch_stream(model->pitch, seed, &self->pitch, err));
+    kfc_stream_set_keep_going(self->pitch, keep_going, self);
     if (model->cmvn) {
         size_t size = STRETCH * model->input_dim;
         if (!(self->entered = KFC_NEW(float, 3 * size))) return kfc_out_of_memory(err);
@@ -209,6 +213,7 @@ kfc_status kfc_pipeline_stream(const kfc_pipeline_model *model, uint64_t seed, k
 /* Check that `stream` is a pipeline and has this part. */
 static kfc_status check_part(const kfc_stream *stream, kfc_pipeline_part part, kfc_error *err) {
     if (!stream || stream->ops != &ops) return kfc_fail(err, KFC_ERR_ARGUMENT, "the stream is not a pipeline");
+    KFC_TRY(kfc_check_running(stream, err));
     if (kfc_pipeline_dim(((const pipeline *)stream)->model, part)) return KFC_OK;
     return kfc_fail(err, KFC_ERR_ARGUMENT, "this pipeline has no %s",
                     part == KFC_IVECTOR_FEATURE ? "i-vector model" : "such part");

@@ -15,11 +15,28 @@ typedef struct {
     uint64_t seed;
 } pitch_stream;
 
+static int64_t frames_between_pauses(const kfc_pitch_plan *plan) {
+    size_t work = plan->nccf.window * plan->nccf.padded_lags + plan->trellis.padded * (plan->interpolation.span + 50);
+    return (int64_t)(WORK_BETWEEN_PAUSES / work) + 1;
+}
+
+/* `*paused_at` is the frame at which the caller last had a say. */
+static kfc_status feed_with_pauses(pitch_stream *self, kfc_wave wave, bool last, int64_t *paused_at, kfc_error *err) {
+    kfc_pitch_tracker *tracker = &self->tracker;
+    int64_t interval = frames_between_pauses(tracker->plan);
+    KFC_TRY(kfc_tracker_take(tracker, wave, last, err));
+    for (bool done = false; !done;) {
+        KFC_TRY(kfc_tracker_search(tracker, interval, &done, err));
+        if (done && tracker->due < *paused_at + interval) break;
+        *paused_at = kfc_path_length(&tracker->path);
+        KFC_TRY(kfc_stream_pause(&self->stream, err));
+    }
+    return KFC_OK;
+}
+
 static kfc_status feed(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
-    kfc_pitch_tracker *tracker = &((pitch_stream *)stream)->tracker;
-    bool done;
-    KFC_TRY(kfc_tracker_take(tracker, wave, stream->finished, err));
-    return kfc_tracker_search(tracker, INT64_MAX, &done, err);
+    pitch_stream *self = (pitch_stream *)stream;
+    return feed_with_pauses(self, wave, stream->finished, &(int64_t){self->tracker.due}, err);
 }
 
 static kfc_status finish(kfc_stream *stream, kfc_error *err) { return feed(stream, (kfc_wave){0}, err); }
@@ -68,26 +85,7 @@ kfc_status kfc_pitch_stream(const kfc_pitch_plan *plan, uint64_t seed, kfc_strea
     return status;
 }
 
-typedef struct {
-    kfc_keep_going keep_going;
-    void *context;
-    int64_t interval, next; /* in frames */
-} pauses;
-
-static kfc_status feed_with_pauses(kfc_pitch_tracker *tracker, kfc_wave wave, bool last, pauses *pause,
-                                   kfc_error *err) {
-    KFC_TRY(kfc_tracker_take(tracker, wave, last, err));
-    for (bool done = false; !done;) {
-        KFC_TRY(kfc_tracker_search(tracker, pause->interval, &done, err));
-        if (done && tracker->due < pause->next) break;
-        pause->next = kfc_path_length(&tracker->path) + pause->interval;
-        if (pause->keep_going && !pause->keep_going(pause->context))
-            return kfc_fail(err, KFC_ERR_STATE, "the caller stopped the computation of pitch");
-    }
-    return KFC_OK;
-}
-
-static kfc_status run(pitch_stream *self, kfc_wave wave, float *out, pauses *pause, kfc_error *err) {
+static kfc_status run(pitch_stream *self, kfc_wave wave, float *out, kfc_error *err) {
     kfc_stream *stream = &self->stream;
     const kfc_pitch_plan *plan = self->tracker.plan;
     size_t chunk = plan->chunk;
@@ -95,9 +93,9 @@ static kfc_status run(pitch_stream *self, kfc_wave wave, float *out, pauses *pau
         chunk = LONG_RECORDING / 8;
         if (!plan->config.nccf_ballast_online) KFC_TRY(kfc_tracker_survey(&self->tracker, wave, chunk, err));
     }
-    for (int64_t written = 0; wave.count;) {
-        KFC_TRY(feed_with_pauses(&self->tracker, kfc_wave_take(&wave, chunk), false, pause, err));
-        if (!wave.count) KFC_TRY(feed_with_pauses(&self->tracker, (kfc_wave){0}, true, pause, err));
+    for (int64_t written = 0, paused_at = 0; wave.count;) {
+        KFC_TRY(feed_with_pauses(self, kfc_wave_take(&wave, chunk), false, &paused_at, err));
+        if (!wave.count) KFC_TRY(feed_with_pauses(self, (kfc_wave){0}, true, &paused_at, err));
         int64_t ready = num_frames_ready(stream);
         if (ready > written && (plan->config.simulate_first_pass_online || !wave.count)) {
             float *rows = out + (size_t)written * stream->dim;
@@ -113,11 +111,10 @@ kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t
     KFC_REQUIRE(plan);
     KFC_TRY(kfc_check_samples(&plan->config.audio, wave, err));
     KFC_TRY(kfc_check_output(out, capacity, kfc_pitch_num_frames(plan, wave.count), kfc_pitch_dim(plan), err));
-    size_t work = plan->nccf.window * plan->nccf.padded_lags + plan->trellis.padded * (plan->interpolation.span + 50);
-    int64_t interval = (int64_t)(WORK_BETWEEN_PAUSES / work) + 1;
     kfc_stream *stream;
     KFC_TRY(kfc_pitch_stream(plan, seed, &stream, err));
-    kfc_status status = run((pitch_stream *)stream, wave, out, &(pauses){keep_going, context, interval, interval}, err);
+    kfc_stream_set_keep_going(stream, keep_going, context);
+    kfc_status status = run((pitch_stream *)stream, wave, out, err);
     kfc_stream_destroy(stream);
     return status;
 }

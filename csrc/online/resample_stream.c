@@ -6,19 +6,29 @@
 #include "feat/resample.h"
 #include "online/stream.h"
 
+enum { SAMPLES_BETWEEN_PAUSES = 1 << 20 };
+
 typedef struct {
     kfc_stream stream;
     kfc_resampling state;
     kfc_queue samples;
 } resample_stream;
 
-static kfc_status accept(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
+static kfc_status feed(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
     resample_stream *self = (resample_stream *)stream;
     float *out = kfc_queue_push(&self->samples, kfc_resampling_due(&self->state, wave.count, stream->finished));
     return out ? kfc_resampling_feed(&self->state, wave, stream->finished, out, err) : kfc_out_of_memory(err);
 }
 
-static kfc_status finish(kfc_stream *stream, kfc_error *err) { return accept(stream, (kfc_wave){0}, err); }
+static kfc_status accept(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
+    for (;;) {
+        KFC_TRY(feed(stream, kfc_wave_take(&wave, SAMPLES_BETWEEN_PAUSES), err));
+        if (!wave.count) return KFC_OK;
+        KFC_TRY(kfc_stream_pause(stream, err));
+    }
+}
+
+static kfc_status finish(kfc_stream *stream, kfc_error *err) { return feed(stream, (kfc_wave){0}, err); }
 
 static int64_t num_frames_ready(const kfc_stream *stream) { return ((const resample_stream *)stream)->state.produced; }
 

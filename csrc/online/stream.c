@@ -58,8 +58,23 @@ int64_t kfc_stream_num_frames_ready(const kfc_stream *stream) {
 int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream) { return stream ? stream->forgotten : 0; }
 bool kfc_stream_is_finished(const kfc_stream *stream) { return stream && stream->finished; }
 
+void kfc_stream_set_keep_going(kfc_stream *stream, kfc_keep_going keep_going, void *context) {
+    if (stream) stream->keep_going = keep_going, stream->context = context;
+}
+
+kfc_status kfc_check_running(const kfc_stream *stream, kfc_error *err) {
+    return stream->stopped ? kfc_fail(err, KFC_ERR_STATE, "the work was stopped within a piece of audio; start anew")
+                           : KFC_OK;
+}
+
+kfc_status kfc_stream_pause(kfc_stream *stream, kfc_error *err) {
+    stream->stopped = stream->keep_going && !stream->keep_going(stream->context);
+    return kfc_check_running(stream, err);
+}
+
 kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err) {
     KFC_REQUIRE(stream);
+    KFC_TRY(kfc_check_running(stream, err));
     if (stream->finished)
         return kfc_fail(err, KFC_ERR_STATE, "audio arrived after input_finished; start a new stream for it");
     if (sample_rate == 0) sample_rate = stream->sample_rate ? stream->sample_rate : stream->audio.sample_frequency;
@@ -77,6 +92,7 @@ kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_ra
 
 kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err) {
     KFC_REQUIRE(stream);
+    KFC_TRY(kfc_check_running(stream, err));
     if (stream->finished) return KFC_OK;
     if (stream->resampling) KFC_TRY(resample_piece(stream, (kfc_wave){0}, true, err));
     stream->finished = true;
@@ -99,6 +115,7 @@ kfc_status kfc_check_frames(int64_t first, size_t count, int64_t forgotten, int6
 kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
                                  kfc_error *err) {
     KFC_REQUIRE(stream);
+    KFC_TRY(kfc_check_running(stream, err));
     KFC_TRY(kfc_check_frames(first, count, stream->forgotten, kfc_stream_num_frames_ready(stream), err));
     KFC_TRY(kfc_check_output(out, capacity, count, stream->dim, err));
     return count ? stream->ops->get_frames(stream, first, count, out, stream->dim, err) : KFC_OK;
@@ -107,7 +124,7 @@ kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count
 void kfc_stream_forget(kfc_stream *stream, int64_t frame) {
     int64_t ready = kfc_stream_num_frames_ready(stream);
     frame = KFC_MIN(frame, ready);
-    if (!stream || frame <= stream->forgotten) return;
+    if (!stream || stream->stopped || frame <= stream->forgotten) return;
     stream->forgotten = frame;
     stream->ops->forget(stream, frame);
 }

@@ -27,11 +27,18 @@ struct kfc_stream {
     kfc_audio_config audio;
     bool online_cutoff; /* resample up to the lower Nyquist frequency, as Kaldi's online code does, not 0.99 of it */
 
-    bool finished;
+    kfc_keep_going keep_going;
+    void *context;
+    bool finished, stopped;
     int64_t forgotten;
     double sample_rate; /* of the pieces so far; 0 before the first */
     struct kfc_stream_resampling *resampling;
 };
+
+/* Ask `keep_going`, between two parts of a long piece. A no stops the stream for good, which the second call reports.
+ */
+kfc_status kfc_stream_pause(kfc_stream *stream, kfc_error *err);
+kfc_status kfc_check_running(const kfc_stream *stream, kfc_error *err);
 
 /* Check that frames [first, first + count) lie in [forgotten, ready). */
 kfc_status kfc_check_frames(int64_t first, size_t count, int64_t forgotten, int64_t ready, kfc_error *err);

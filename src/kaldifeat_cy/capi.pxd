@@ -90,6 +90,8 @@ cdef extern from "kaldifeat_cy.h" nogil:
     int64_t kfc_stream_num_frames_ready(const kfc_stream *stream)
     int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream)
     bool kfc_stream_is_finished(const kfc_stream *stream)
+    ctypedef bool (*kfc_keep_going)(void *context) noexcept
+    void kfc_stream_set_keep_going(kfc_stream *stream, kfc_keep_going keep_going, void *context)
     kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err)
     kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err)
     kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
@@ -270,7 +272,6 @@ cdef extern from "kaldifeat_cy.h" nogil:
     void kfc_pitch_plan_destroy(kfc_pitch_plan *plan)
     size_t kfc_pitch_dim(const kfc_pitch_plan *plan)
     size_t kfc_pitch_num_frames(const kfc_pitch_plan *plan, size_t num_samples)
-    ctypedef bool (*kfc_keep_going)(void *context) noexcept
     kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t seed, float *out, size_t capacity,
         kfc_keep_going keep_going, void *context, kfc_error *err)
     kfc_status kfc_pitch_stream(const kfc_pitch_plan *plan, uint64_t seed, kfc_stream **stream, kfc_error *err)

@@ -26,9 +26,6 @@ KFC_API void kfc_pitch_plan_destroy(kfc_pitch_plan *plan);
 KFC_API size_t kfc_pitch_dim(const kfc_pitch_plan *plan);
 KFC_API size_t kfc_pitch_num_frames(const kfc_pitch_plan *plan, size_t num_samples);
 
-/* Asked every few milliseconds of a long computation whether to go on. */
-typedef bool (*kfc_keep_going)(void *context);
-
 /* Write all the frames of a recording to `out`, which has room for `capacity` floats. `seed` selects the noise in
  * delta pitch. `keep_going` may be NULL; it runs on the calling thread, and gets `context`.
  * Returns KFC_OK; KFC_ERR_SAMPLE; KFC_ERR_STATE if it was told to stop; KFC_ERR_ARGUMENT; or KFC_ERR_MEMORY. */

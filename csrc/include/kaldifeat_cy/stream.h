@@ -20,6 +20,13 @@ KFC_API int64_t kfc_stream_num_frames_ready(const kfc_stream *stream);
 KFC_API int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream);
 KFC_API bool kfc_stream_is_finished(const kfc_stream *stream);
 
+/* Asked every few milliseconds of a long computation whether to go on. */
+typedef bool (*kfc_keep_going)(void *context);
+
+/* Let the caller stop kfc_stream_accept within a long piece; short ones never ask. `keep_going` may be NULL; it runs on
+ * the calling thread, and gets `context`. Once it has said no, calls give KFC_ERR_STATE: destroy the stream. */
+KFC_API void kfc_stream_set_keep_going(kfc_stream *stream, kfc_keep_going keep_going, void *context);
+
 /* Append audio of any length. `sample_rate` is in Hz; 0 means that of the earlier pieces, or else the configured one.
  * Returns KFC_OK; KFC_ERR_SAMPLE; KFC_ERR_OPTION for a rate that the options do not allow; KFC_ERR_STATE after
  * kfc_stream_finish or if the rate changes; KFC_ERR_ARGUMENT; or KFC_ERR_MEMORY. */

@@ -1,18 +1,15 @@
 """Pitch and its post-processing."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint64_t
 
 from .base cimport (
     Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table
 )
-from .stream cimport Stream, kfc_stream
+from .stream cimport Stream, check_signals, kfc_keep_going, kfc_stream
 
 
 cdef extern from "kaldifeat_cy/pitch.h" nogil:
     ctypedef struct kfc_pitch_plan
-    ctypedef bint c_bool "bool"
-    ctypedef c_bool (*kfc_keep_going)(void *context) noexcept nogil
 
     const kfc_option_table *kfc_pitch_options()
     const kfc_option_table *kfc_process_pitch_options()
@@ -32,15 +29,6 @@ cdef extern from "kaldifeat_cy/pitch.h" nogil:
 
 OPTIONS = wrap_table(kfc_pitch_options())
 PROCESS_OPTIONS = wrap_table(kfc_process_pitch_options())
-
-
-cdef c_bool check_signals(void *raised) noexcept with gil:
-    """Run signal handlers. An exception cannot pass through C, so it waits in the list `raised`."""
-    try:
-        PyErr_CheckSignals()
-    except BaseException as error:
-        (<list>raised).append(error)
-    return not <list>raised
 
 
 cdef class Plan:

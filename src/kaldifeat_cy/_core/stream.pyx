@@ -15,6 +15,7 @@ cdef extern from "kaldifeat_cy/stream.h" nogil:
     int64_t kfc_stream_num_frames_ready(const kfc_stream *stream)
     int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream)
     bint kfc_stream_is_finished(const kfc_stream *stream)
+    void kfc_stream_set_keep_going(kfc_stream *stream, kfc_keep_going keep_going, void *context)
     kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err)
     kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err)
     kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
@@ -30,6 +31,15 @@ cdef int64_t frame_number(frame) except? -1:
         return operator.index(frame)
     except OverflowError:
         raise IndexError(f"frame {frame} is out of range") from None
+
+
+cdef c_bool check_signals(void *raised) noexcept with gil:
+    """Run signal handlers. An exception cannot pass through C, so it waits in the list `raised`."""
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        (<list>raised).append(error)
+    return not <list>raised
 
 
 cdef class Frames:
@@ -88,7 +98,15 @@ cdef class Stream(Frames):
         """Take the outcome of the call that opened `ptr`, and keep alive the `owner` of the plan that it points to."""
         check(status, err)
         self.owner, self.dim = owner, kfc_stream_dim(self.ptr)
+        self.raised = []
+        kfc_stream_set_keep_going(self.ptr, check_signals, <void *>self.raised)
         return self
+
+    cdef int check_fed(self, kfc_status status, const kfc_error *err) except -1:
+        if self.raised:
+            raise self.raised.pop()
+        check(status, err)
+        return 0
 
     def __dealloc__(self):
         kfc_stream_destroy(self.ptr)
@@ -133,7 +151,7 @@ cdef class Stream(Frames):
         with self.lock:
             with nogil:
                 status = kfc_stream_accept(self.ptr, piece.wave, rate, &err)
-        check(status, &err)
+            self.check_fed(status, &err)
 
     def input_finished(self):
         """End the audio, which releases the last frames."""
@@ -142,7 +160,7 @@ cdef class Stream(Frames):
         with self.lock:
             with nogil:
                 status = kfc_stream_finish(self.ptr, &err)
-        check(status, &err)
+            self.check_fed(status, &err)
 
     def is_last_frame(self, frame):
         """Whether the audio has ended and this is its last frame."""
