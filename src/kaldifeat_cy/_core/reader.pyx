@@ -74,9 +74,12 @@ cdef class Reader:
         if taken:
             self._file.read(taken)
 
-    def seek(self, offset):
+    def read_at(self, offset, key, read):
+        """`read(self)` for the value of `key`, which starts at `offset`."""
         self._start = self._at = self._end = NULL
+        self.key = key
         self._file.seek(offset)
+        return read(self)
 
     def tell(self):
         return self._file.tell() + (self._at - self._start)

@@ -60,11 +60,7 @@ cdef FILE *open_simple(const char *path, Header *header) noexcept nogil:
     return NULL
 
 
-def read_simple(str path not None, bint length_only=False):
-    """(samples, rate) of mono 16-bit PCM with a 44-byte header that is true to the file's size, or else None.
-
-    If `length_only`, the number of samples stands for them.
-    """
+cdef object read_file(str path, bint length_only):
     if not path.endswith(".wav") or "\0" in path:
         return None
     cdef bytes encoded = PyUnicode_EncodeFSDefault(path)
@@ -87,6 +83,16 @@ def read_simple(str path not None, bint length_only=False):
         return (samples, header.rate) if found == header.data_size else None
     finally:
         fclose(file)
+
+
+def read_simple(str path not None):
+    """(samples, rate) of mono 16-bit PCM with a 44-byte header that is true to the file's size, or else None."""
+    return read_file(path, False)
+
+
+def read_simple_length(str path not None):
+    """The same, with the number of samples in their place."""
+    return read_file(path, True)
 
 
 def duration(double count, double rate):

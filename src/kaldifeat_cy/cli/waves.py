@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.wavfile import read_simple
+from .._core.wavfile import read_simple_length
 from ..io.audio import duration, read_length, read_recording
 from ..io.kinds import Kind
 from ..io.objects import ObjectReader
@@ -131,7 +131,7 @@ def wav_to_duration(run: Run, source: str, target: str) -> int:
         return len(samples), rate
 
     by_header = parse_rspecifier(source).is_script and not run.options.read_entire_file
-    kind = Kind(read_length, short_cut=lambda path: read_simple(path, True)) if by_header else Kind(decode)
+    kind = Kind(read_length, short_cut=read_simple_length) if by_header else Kind(decode)
     lengths = run.read(source, kind)
     run.map(lengths, target, lambda key, length: duration(*length), "float")
     return run.finish()

@@ -47,8 +47,9 @@ class Loader:
     def load(self, key: str, location: str, permissive: bool = False) -> Any:
         """The value at `location`. An error names the key; if `permissive`, it is a warning and the value is None."""
         try:
-            value = self._short_cut and self._short_cut(location)
-            return value or (self._load_range if location[-1] == "]" else self._load_whole)(key, location)
+            if self._short_cut and (value := self._short_cut(location)):
+                return value
+            return self._load_range(key, location) if location[-1] == "]" else self._load_whole(key, location)
         except (ValueError, OSError) as error:
             named = _with_key(error, key)
         if not permissive or not isinstance(named, FormatError | OSError):
@@ -71,9 +72,7 @@ class Loader:
         if (archive := self._archive) is None or archive.name != path:
             self.close()
             archive = self._archive = ObjectReader(open_file(path), path, in_archive=True)
-        archive.key = key
-        archive.seek(offset)
-        return self._read(archive)
+        return archive.read_at(offset, key, self._read)
 
     def close(self) -> None:
         if self._archive:
