@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from kaldifeat_cy cimport capi as kfc
+cimport kaldifeat_cy.capi as kfc
 
 
 cdef int check(kfc.kfc_status status, const kfc.kfc_error *err) except -1 nogil:

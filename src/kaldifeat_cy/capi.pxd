@@ -1,5 +1,5 @@
 # Made by scripts/generate; do not edit.
-# The C library, for `from kaldifeat_cy cimport capi`. The headers in `get_include()` describe each call.
+# The C library, for `cimport kaldifeat_cy.capi`. The headers in `get_include()` describe each call.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
