@@ -304,7 +304,10 @@ cdef extern from "kaldifeat_cy.h" nogil:
         size_t count
         uint64_t seed, first_draw
     ctypedef struct kfc_chunks:
-        int32_t *first_frame, *num_frames, *left_context, *right_context
+        int32_t *first_frame
+        int32_t *num_frames
+        int32_t *left_context
+        int32_t *right_context
         int32_t *utterance
         int32_t first_utterance
         size_t capacity
@@ -335,7 +338,7 @@ cdef extern from "kaldifeat_cy.h" nogil:
         bool relu, kfc_affine **layer, kfc_error *err)
     void kfc_affine_destroy(kfc_affine *layer)
     size_t kfc_affine_stride(const kfc_affine *layer)
-    kfc_status kfc_affine_apply(const kfc_affine *layer, kfc_rows in, const kfc_row_range *ranges, size_t num_ranges,
+    kfc_status kfc_affine_apply(const kfc_affine *layer, kfc_rows in_, const kfc_row_range *ranges, size_t num_ranges,
         size_t dilation, float *out, size_t capacity, kfc_error *err)
-    kfc_status kfc_add_row_sums(kfc_rows in, const kfc_row_range *ranges, size_t num_ranges, size_t step, double *sums,
+    kfc_status kfc_add_row_sums(kfc_rows in_, const kfc_row_range *ranges, size_t num_ranges, size_t step, double *sums,
         size_t capacity, kfc_error *err)
