@@ -112,6 +112,20 @@ def test_a_folder_is_searched_at_any_depth_for_suffixes_in_any_case():
     assert list(stored("audio/out")) == ["Z", "a.b", "b_c_d"]
 
 
+def test_audio_that_needs_a_converter_is_not_passed_over_in_silence():
+    write_clips("audio", 1)
+    write_lines("audio/talk.M4A", "sound")
+    with pytest.warns(UserWarning, match=r"passed over 1 file.*talk\.M4A"):
+        assert kf.extract("audio", "out").utterances == 1
+
+
+def test_a_script_may_be_named_as_in_kaldi_and_the_output_must_be_a_directory():
+    write_clips("audio", 1)
+    assert kf.extract("scp:" + write_lines("wav.scp", "a audio/u000.wav"), "out").utterances == 1
+    with pytest.raises(NotADirectoryError, match=r"wav\.scp is a file"):
+        kf.extract("audio", "wav.scp")
+
+
 @pytest.mark.parametrize("name", ["touch ran |.wav", "| touch ran.wav", 'it\'s "x" $(touch ran).wav', "é:12.wav"])
 def test_a_file_name_is_only_a_name(call, name):
     write_audio(Path("audio", name))

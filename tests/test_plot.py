@@ -84,6 +84,14 @@ def test_an_entry_can_be_named_in_each_way(drawn):
     assert drawn("out").axes[0].get_title("left") == "u000"
 
 
+@pytest.mark.parametrize("flags", [[], ["--preset=whisper", "--pad=false"]])
+def test_npy_files_are_drawn_with_time_along_the_axis(call, drawn, flags):
+    write_clips("audio", 1, seconds=2)
+    call("extract", "--format=npy", *flags, "audio", "feats")
+    for name in ("feats", "feats/npy/u000.npy"):
+        assert drawn(*flags, name).axes[0].get_xlim() == pytest.approx((0, 2), abs=0.03)
+
+
 def test_stored_features_get_the_time_axis_of_their_directory_or_of_the_flags(drawn):
     write_audio("a.wav", voice(3))
     kf.extract("a.wav", "out", kf.preset("sensevoice"))

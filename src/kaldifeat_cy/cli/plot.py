@@ -25,14 +25,14 @@ from .audio_input import CHANNEL
 from .feature_flags import parse_with_features
 
 
-def _read_either(reader: ObjectReader) -> Any:
-    """Audio, or a matrix or vector."""
+def _read_either(reader: ObjectReader, bins_first: bool) -> Any:
+    """Audio, or a matrix or vector. Only a .npy file may have its bins first."""
     start = reader.file.peek(2)
+    if start.startswith(b"\x93N"):
+        array = np.lib.format.read_array(reader.file)
+        return array.T if bins_first else array
     is_array = start.startswith(b"\0B") or start.lstrip().startswith(b"[")
     return KINDS["array"].read(reader) if is_array else read_recording(reader)
-
-
-_EITHER = Kind(_read_either)
 
 
 def _as_table(name: str) -> str | None:
@@ -43,20 +43,18 @@ def _as_table(name: str) -> str | None:
     return name if is_table(name) else None
 
 
-def _load(name: str, key: str | None) -> tuple[str, Any]:
+def _load(name: str, key: str | None, bins_first: bool) -> tuple[str, Any]:
     """A title, and the audio or array that a name stands for."""
+    kind = Kind(lambda reader: _read_either(reader, bins_first))
     if (table := _as_table(name)) is None:
-        if name.lower().endswith(".npy"):
-            with open(name, "rb") as file:
-                return os.path.basename(name), np.lib.format.read_array(file)
         source = Path(name) if os.path.exists(name) else name  # a file's name is never a command
-        return os.path.basename(name), read_object(source, _EITHER, allow_pipes=True)
+        return os.path.basename(name), read_object(source, kind, allow_pipes=True)
     if key is None:
-        with contextlib.closing(read_table(table, _EITHER, allow_pipes=True)) as entries:
+        with contextlib.closing(read_table(table, kind, allow_pipes=True)) as entries:
             if (first := next(entries, None)) is None:
                 raise ValueError(f"{name} has no entries")
             return first
-    with RandomAccessTable(table, _EITHER, allow_pipes=True) as lookup:
+    with RandomAccessTable(table, kind, allow_pipes=True) as lookup:
         if (value := lookup.get(key)) is None:
             raise ValueError(f"{name} has no entry with the key {key}")
         return key, value
@@ -104,13 +102,13 @@ def main(arguments: list[str]) -> int:
     if (suffix := parsed.output.suffix[1:].lower()) not in formats:
         parser.error(f"the picture's name must end in .png, .svg, .pdf or the like, but it is {parsed.output}")
 
-    title, value = _load(parsed.input, parsed.key)
+    title, value = _load(parsed.input, parsed.key, computer.bins_first)
     audio, features = (value, None) if isinstance(value, Audio) else (None, value)
     if parsed.audio:
         if audio is not None:
             parser.error(f"--audio goes with stored features, but {parsed.input} is audio itself")
         key = title if _as_table(parsed.input) else parsed.key
-        if not isinstance(audio := _load(parsed.audio, key)[1], Audio):
+        if not isinstance(audio := _load(parsed.audio, key, False)[1], Audio):
             parser.error(f"--audio needs a recording, but {parsed.audio} holds features")
     frame_shift, rate = 1000 * (_stated_shift(parsed.input) or row_shift(computer)), 0
     samples: Waveform | None = None

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import stat
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64"),
 )
+# Audio that only a command in a wav.scp can read.
 _CONVERTED_SUFFIXES = (".wv1", ".wv2", ".shn", ".raw", ".pcm", ".m4a", ".aac", ".amr", ".wma", ".mp4", ".mkv", ".webm")
 _AUDIO_STARTS = (b"NIST_1A", b"RIFF", b"RIFX", b"fLaC", b"OggS")
 _SHELL_WORD = re.compile(r"""(>\s*)?(?:"([^"]*)"|'([^']*)'|([^\s|;&<>()'"]+))""")
@@ -64,6 +66,8 @@ class Corpus(NamedTuple):
 
 
 def open_corpus(path: Path, allow_pipes: bool) -> Corpus:
+    if str(path).startswith("scp:") and not os.path.lexists(path):  # as Kaldi's tools take it
+        path = Path(str(path).removeprefix("scp:"))
     if not path.is_dir():
         if _is_audio(path):
             source = Source(os.path.join(path.parent.resolve(), path.name))
@@ -95,17 +99,24 @@ def _walk(root: str) -> Iterator[tuple[str, Source]]:
     def stop(error: OSError) -> None:
         raise error
 
-    entered = {root}
+    entered, unread, example = {root}, 0, ""
     for folder, folders, files in os.walk(root, onerror=stop, followlinks=True):
         names, folders[:] = sorted(name for name in folders if not name.startswith(".")), []
         for name in names:
             if (real := os.path.realpath(os.path.join(folder, name))) not in entered:
                 entered.add(real)
                 folders.append(name)
-        files.sort()
-        for name in files:
-            if name.lower().endswith(AUDIO_SUFFIXES) and not name.startswith("."):
+        for name in sorted(name for name in files if not name.startswith(".")):
+            if name.lower().endswith(AUDIO_SUFFIXES):
                 yield _key_of(name), Source(os.path.join(folder, name))
+            elif name.lower().endswith(_CONVERTED_SUFFIXES):
+                unread, example = unread + 1, example or os.path.join(folder, name)
+    if unread:
+        warnings.warn(
+            f"passed over {unread} file(s) in a format that cannot be decoded here, such as {example}; "
+            "list them in a wav.scp as 'KEY ffmpeg -nostdin -i FILE -f wav - |'",
+            stacklevel=1,
+        )
 
 
 def _read_script(path: Path, allow_pipes: bool) -> Iterator[tuple[str, Source]]:

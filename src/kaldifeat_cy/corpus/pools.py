@@ -12,6 +12,7 @@ from concurrent import futures
 from typing import Any
 
 from ..extras import require
+from ..interrupts import interrupts_held
 from .records import Shard
 
 Work = Callable[[Shard], str]
@@ -71,7 +72,8 @@ def local_pool(jobs: int) -> Iterator[Pool]:
     listen, tell = multiprocessing.Pipe(duplex=False)
     with listen, tell, futures.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(listen,)) as executor:
         try:
-            executor.submit(int)  # forks now, before a progress bar starts its thread
+            with interrupts_held():
+                executor.submit(int)  # forks now, before a progress bar starts its thread
             yield _on_executor(executor, lambda: jobs)
         except futures.BrokenExecutor:
             raise ChildProcessError(f"a worker process died, perhaps for lack of memory; {_RESUME}") from None

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Waveform
+from ..interrupts import interrupts_held
 from ..io import audio, wav
 from ..io.objects import ObjectReader
-from ..io.streams import open_input
+from ..io.streams import bytes_left, open_input
 from .inputs import Source
 
 _IN_MEMORY = 1 << 23  # bytes of a file or a command's output that are simply read whole
@@ -80,7 +81,8 @@ class _Wav(_Raw):
         data = self._reader.read_up_to(size)
         if self._header.is_pcm16:
             return wav.pcm16_samples(data, self._header)
-        return audio.decode(self._reader, wav.as_file(data, self._header)).samples
+        with interrupts_held():
+            return audio.decode(self._reader, wav.as_file(data, self._header)).samples
 
 
 class _Spooled(_Raw):
@@ -102,18 +104,28 @@ class _Spooled(_Raw):
 
 
 class _Decoded(Recording):
-    def __init__(self, reader: ObjectReader, decoder: Any) -> None:
+    def __init__(self, reader: ObjectReader, copy: io.BytesIO | None, resources: contextlib.ExitStack) -> None:
+        calls_back = copy or reader.file.tell() or bytes_left(reader.file) is None  # all but a whole file on disk
+        self._guard: Any = interrupts_held if calls_back else contextlib.nullcontext
+        with self._guard():
+            decoder = resources.enter_context(audio.open_decoder(reader, copy))
         super().__init__(reader.name, decoder.samplerate, decoder.channels, decoder.frames)
-        self._reader, self._decoder, self._has_moved = reader, decoder, False
+        self._reader, self._decoder, self._position = reader, decoder, 0
+        self.seeks_exactly = audio.seeks_exactly(decoder)
+
+    def _read(self, first: int, count: int) -> Waveform:
+        position, self._position = self._position, -1  # which it stays after an error
+        with self._guard(), audio.decoding_errors(self._reader):
+            if first != position:
+                self._decoder.seek(first)
+            block = audio.read_samples(self._decoder, count)
+        self._position = first + len(block)
+        return block
 
     def blocks(self, first: int, stop: int) -> Iterator[Waveform]:
-        with audio.decoding_errors(self._reader):
-            if first or self._has_moved:
-                self._decoder.seek(first)
-            self._has_moved = True
-            while first < stop and len(block := audio.read_samples(self._decoder, min(stop - first, self._step))):
-                first += len(block)
-                yield block
+        while first < stop and len(block := self._read(first, min(stop - first, self._step))):
+            first += len(block)
+            yield block
         self.warning = audio.describe_shortfall(self._decoder, first) if first < stop else None
 
 
@@ -146,10 +158,10 @@ def _identify(reader: ObjectReader, scratch: Path, to_cut: bool, resources: cont
         if start or header.data_size is None:  # the decoder would not find its end
             copy = wav.as_file(wav.read_wav_data(reader, header), header)
         reader.file.seek(start)
-    decoder = resources.enter_context(audio.open_decoder(reader, copy))
-    if to_cut and not audio.seeks_exactly(decoder):
-        return _Spooled(_Decoded(reader, decoder), resources.enter_context(tempfile.TemporaryFile(dir=scratch)))
-    return _Decoded(reader, decoder)
+    decoded = _Decoded(reader, copy, resources)
+    if to_cut and not decoded.seeks_exactly:
+        return _Spooled(decoded, resources.enter_context(tempfile.TemporaryFile(dir=scratch)))
+    return decoded
 
 
 def open_recording(source: Source, size: int, scratch: Path, *, to_cut: bool) -> Recording:

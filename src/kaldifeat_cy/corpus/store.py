@@ -77,6 +77,8 @@ class Store:
         self.folder = folder.resolve()
         if re.search(r"[\n\r]", str(self.folder)):
             raise ValueError(f"the output directory {str(folder)!r} has a line break, which feats.scp cannot hold")
+        if self.folder.exists() and not self.folder.is_dir():
+            raise NotADirectoryError(f"the output must be a directory, but {folder} is a file")
         self.scratch = self.folder / _SCRATCH / os.urandom(8).hex()
         self._settings = json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
         self._format = FORMATS[settings["format"]]
