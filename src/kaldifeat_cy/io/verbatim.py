@@ -19,7 +19,7 @@ from .streams import is_command, is_standard
 from .table_reader import Entries, open_entries
 from .table_writer import TableWriter
 
-_BLOCK = 1 << 20
+_BLOCK = 3 << 19  # more than a file output buffers, so that a batch is not copied once more
 _SCRIPT_LINE = re.compile(rb"([!-~]+ )([!-{]+):([0-9]{1,18})\n")
 
 # The start of an entry: its key with the space, and then its rows and columns, or the header of a compressed matrix.
