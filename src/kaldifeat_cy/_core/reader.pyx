@@ -37,8 +37,11 @@ cdef str decode(bytes text):
 
 
 cdef bytes without_mark(bytes text):
-    """Files joined with `cat` carry a byte-order mark in front of later lines too."""
-    return text.removeprefix(BYTE_ORDER_MARK) if (<unsigned char *>text)[0] == 0xEF else text
+    """Files joined with `cat` carry a byte-order mark in front of later lines too, and several after empty files."""
+    cdef Py_ssize_t start = 0
+    while (<unsigned char *>text)[start] == 0xEF and text.startswith(BYTE_ORDER_MARK, start):
+        start += len(BYTE_ORDER_MARK)
+    return text[start:] if start else text
 
 
 def split_offset(str name not None):
