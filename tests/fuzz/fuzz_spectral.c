@@ -1,0 +1,49 @@
+/* Plans from any options. The features are finite, and a range, a stream and a stacker agree with the call. */
+#include "input.h"
+
+enum { MAX_POINTS = 1 << 17 }; /* in the FFTs or the results of one input, to keep it quick */
+
+static void compute_a_range(const kfc_plan *plan, kfc_wave wave, const float *expected, size_t frames) {
+    size_t dim = kfc_plan_dim(plan), first = (size_t)take_index(frames + 2), count = take(24);
+    kfc_job job = {wave, 1, first, count, BUFFER(float, count *dim), count * dim};
+    UNLESS_REFUSED(kfc_compute_jobs(plan, NULL, &job, 1, NULL, err));
+    if (count) CHECK_SAME(job.out, expected + first * dim, count * dim);
+}
+
+static void stack(const kfc_plan *plan, kfc_wave wave) {
+    OWNED(options, options);
+    OWNED(stacker, stacker);
+    OWNED(stream, stream);
+    options = take_options(kfc_stacker_options());
+    UNLESS_REFUSED(kfc_stacker_create(plan, options, NULL, NULL, 0, &stacker, err));
+    size_t rows = kfc_stacker_num_rows(stacker, wave.count), size = rows * kfc_stacker_dim(stacker);
+    if (KFC_MAX(size, kfc_stacker_dim(stacker)) > MAX_POINTS) return;
+    kfc_job job = {wave, 1, 0, rows, BUFFER(float, size), size};
+    UNLESS_REFUSED(kfc_stacker_compute(stacker, &job, err));
+    OK(kfc_stacker_stream(stacker, 1, &stream, err));
+    run_stream(stream, wave, job.out, rows, NULL);
+}
+
+void fuzz(void) {
+    const kfc_option_table *tables[] = {kfc_fbank_options(), kfc_mfcc_options(), kfc_plp_options(),
+                                        kfc_spectrogram_options(), kfc_whisper_options()};
+    OWNED(options, options);
+    OWNED(plan, plan);
+    OWNED(stream, stream);
+    options = take_options(tables[take(KFC_COUNT(tables))]);
+    UNLESS_REFUSED(kfc_plan_create(options, take(2) ? (float)take(256) / 100 : 1, &plan, err));
+
+    size_t dim = kfc_plan_dim(plan), points = kfc_plan_fft_length(plan);
+    if (points > 2048 && points & (points - 1)) return; /* a large prime factor takes quadratic time */
+    kfc_wave wave = take_wave(6000);
+    while (kfc_plan_num_frames(plan, wave.count) * KFC_MAX(points, dim) > MAX_POINTS) wave.count /= 2;
+    size_t frames = kfc_plan_num_frames(plan, wave.count);
+    float *out = BUFFER(float, frames *dim);
+    UNLESS_REFUSED(kfc_compute(plan, NULL, wave, 1, out, frames * dim, err));
+    check_finite(out, frames * dim);
+
+    compute_a_range(plan, wave, out, frames);
+    OK(kfc_plan_stream(plan, 1, &stream, err));
+    run_stream(stream, wave, take(2) ? NULL : out, frames, NULL);
+    if (take(2)) stack(plan, wave);
+}

@@ -1,0 +1,218 @@
+"""Fuzz targets for the parsers. Each takes any bytes, and runs in a scratch folder that `prepare` has filled.
+
+A target passes if the product gives a result, or an error that names the file. No command is allowed to run, and text
+that may name a file loses its slashes first, so nothing outside the folder is opened.
+"""
+
+import codecs
+import contextlib
+import os
+import traceback
+from pathlib import Path
+
+import numpy as np
+
+import kaldifeat_cy as kf
+from kaldifeat_cy.cli import main
+from kaldifeat_cy.io import htk
+from kaldifeat_cy.io.audio import read_length, read_recording
+from kaldifeat_cy.io.config import read_config
+from kaldifeat_cy.io.kinds import KINDS, SHAPE
+from kaldifeat_cy.io.mvn import read_mvn
+from kaldifeat_cy.io.objects import ObjectReader
+from kaldifeat_cy.io.segments import cut_segment, read_segments
+from kaldifeat_cy.io.specifiers import parse_wspecifier
+from kaldifeat_cy.io.wav import Audio
+from online_reference import random_features, random_model, write_model
+from support import tone, write_archive
+from xvector_networks import FOLDER, features
+
+NAME = "fuzzed.wav"  # the suffix matters only to the short cut for plain WAV files
+TABLE_KINDS = [*KINDS, SHAPE, htk.HTK, htk.SPHINX]
+CONFIGURED = [kf.Fbank, kf.Mfcc, kf.Plp, kf.Spectrogram, kf.Pitch, kf.Cmvn, kf.UtteranceSplitter, kf.OnlinePipelineInfo]
+MODEL = random_model(feature_dim=2, dim=2, gaussians=2, ivector_dim=3)
+MODEL_FILES = {
+    "lda_matrix": "final.mat",
+    "global_cmvn_stats": "global_cmvn.stats",
+    "diag_ubm": "final.dubm",
+    "ivector_extractor": "final.ie",
+}
+AUDIO = Audio(np.c_[tone(), tone(seed=1)], 16000)
+
+
+def prepare():
+    """Write the good files that fuzzed text may name."""
+    write_archive("a.ark", {"a": features(12), "b": features(3)})
+    write_archive("c.ark", {"c": features(12)}, compress=True)
+    kf.write_object("m.mat", features(4), binary=False)
+    write_model(Path("model"), MODEL)
+    Path("wav.scp").write_text(f"u {NAME}\n")
+
+
+def saved(data):
+    Path(NAME).unlink(missing_ok=True)  # some file systems flush a file that is overwritten
+    Path(NAME).write_bytes(data)
+    return NAME
+
+
+def confined(data):
+    return data.replace(b"/", b"_")
+
+
+def choose(choices, data):
+    """The choice that the first byte makes, and the other bytes."""
+    return choices[data[0] % len(choices) if data else 0], data[1:]
+
+
+def is_ours(error):
+    """Whether a `raise` of the package's made it, and not a call into NumPy or Python that went wrong."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    is_deliberate = last.filename.endswith(".pyx") or last.line.startswith("raise ")
+    return "kaldifeat_cy" in last.filename and is_deliberate and not isinstance(error, UnicodeError)
+
+
+@contextlib.contextmanager
+def refusal(naming=NAME, kinds=ValueError):
+    """Let an error pass if it is ours or the file system's, and has `naming` in its message."""
+    try:
+        yield
+    except kinds as error:
+        if naming not in str(error) or not (isinstance(error, OSError) or is_ours(error)):
+            raise
+
+
+def as_on_windows(data):
+    return codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+
+
+def config(data):
+    cls, data = choose(CONFIGURED, confined(data))
+    with refusal():
+        flags = read_config(saved(data))
+        assert [flag[:2] for flag in read_config(saved(as_on_windows(data)))] == [flag[:2] for flag in flags]
+    with refusal("", (ValueError, OSError)):
+        cls.from_config(NAME)
+
+
+def specifier(data):
+    text = os.fsdecode(confined(data))
+    with refusal(""):
+        parse_wspecifier(text)
+    with refusal("", (ValueError, OSError)):
+        list(kf.read_table(text))
+    with refusal("", (ValueError, OSError)):
+        kf.read_object(text)
+
+
+def script(data):
+    data = confined(data)
+    with refusal("", (ValueError, OSError)):
+        entries = list(kf.read_table(f"scp:{saved(data)}"))
+        np.testing.assert_equal(list(kf.read_table(f"scp:{saved(as_on_windows(data))}")), entries)
+        with kf.RandomAccessTable(f"scp:{NAME}") as table:
+            np.testing.assert_equal([(key, table[key]) for key, _ in entries], entries)
+
+
+def segments(data):
+    with refusal():
+        for segment in read_segments(saved(data), on_error=len):
+            with refusal(""):
+                assert len(cut_segment(AUDIO, segment)) >= 1599
+
+
+def archive(data):
+    """What is read can be looked up, and can be written and read again."""
+    kind, data = choose(TABLE_KINDS, data)
+    with refusal():
+        entries = list(kf.read_table(f"ark:{saved(data)}", kind))
+        with kf.RandomAccessTable(f"ark:{NAME}", kind) as table:
+            found = [(key, table[key]) for key, _ in entries]
+        if len(dict(entries)) == len(entries):
+            np.testing.assert_equal(found, entries)
+        if kind in ("array", "matrix", "double_matrix", "vector", "int_vector"):
+            again = dict(kf.read_table(write_archive("again.ark", entries, kind=kind), kind))
+            np.testing.assert_equal(again, dict(entries))
+
+
+def copy(data):
+    """The tool's short cuts agree with the reader. The tools run commands, but those of an archive are only data."""
+    status = main(["copy-feats", "--print-args=false", f"ark:{saved(data)}", "ark:copy.ark"])
+    entries = []
+    with refusal():
+        entries += kf.read_table(f"ark:{NAME}", "matrix")
+        assert status == (0 if entries else 1)
+    np.testing.assert_equal(list(kf.read_table("ark:copy.ark", "matrix")), entries)
+
+
+def compressed(data):
+    token, data = choose([b"CM ", b"CM2 ", b"CM3 "], data)
+    with refusal():
+        matrix = kf.read_object(saved(b"\0B" + token + data))
+        assert matrix.shape == kf.read_object(NAME, SHAPE)
+
+
+def wav(data):
+    """A pipe and a line of a script give what a file gives."""
+    order, data = choose([b"RIFF", b"RIFX"], data[:4096])  # which any pipe holds
+    with refusal():
+        audio = read_recording_from(saved(order + data))
+        reading, writing = os.pipe()
+        with open(writing, "wb") as pipe:
+            pipe.write(order + data)
+        np.testing.assert_equal(read_recording_from(reading), audio)
+        np.testing.assert_equal(next(kf.read_table("scp:wav.scp", "wav"))[1], audio)
+        with open(NAME, "rb") as file:
+            read_length(ObjectReader(file, NAME))
+        kf.read_audio(NAME, channel=0, start=0.001, end=0.002)
+
+
+def read_recording_from(source):
+    with open(source, "rb") as file:
+        return read_recording(ObjectReader(file, NAME))
+
+
+def ivector(data):
+    option, data = choose(list(MODEL_FILES), data)
+    files = {name: f"model/ivector_extractor/{file}" for name, file in MODEL_FILES.items()} | {option: saved(data)}
+    with refusal(""):
+        extractor = kf.OnlineIvectorExtractor(**files, splice_config="model/conf/splice.conf")
+        assert np.isfinite(extractor(random_features(25, dim=extractor.feature_dim))[0]).all()
+
+
+def embed(model, **options):
+    with refusal(""):
+        computer = kf.XvectorComputer(model, min_chunk_size=0, **options)
+        assert np.isfinite(computer(features(60))).all()
+
+
+def nnet3(data):
+    embed(saved(data))
+
+
+def nnet3_config(data):
+    embed(FOLDER / "descriptors.raw", nnet_config=saved(data))
+
+
+def mvn(data):
+    with refusal():
+        read_mvn(saved(data))
+        assert np.isfinite(kf.preset("sensevoice", num_mel_bins=3, lfr_m=1, cmvn=NAME)(tone(0.1))).all()
+
+
+TARGETS = {
+    target.__name__: target
+    for target in (
+        config,
+        specifier,
+        script,
+        segments,
+        archive,
+        copy,
+        compressed,
+        wav,
+        ivector,
+        nnet3,
+        nnet3_config,
+        mvn,
+    )
+}

@@ -1,0 +1,114 @@
+"""Valid inputs for the fuzzers to start from: seeds.py FOLDER writes FOLDER/TARGET/NUMBER."""
+
+import contextlib
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import parsers
+import soundfile
+
+import kaldifeat_cy as kf
+from kaldifeat_cy.io import htk
+from kaldifeat_cy.online.export import export_model
+from online_reference import random_model, write_model
+from support import as_flags, tone, write_archive
+from support_presets import write_mvn
+from xvector_networks import CONFIGS, FOLDER, features
+
+
+def config():
+    for choice, cls in enumerate(parsers.CONFIGURED):
+        defaults = {name: row.default for name, row in cls.option_set.rows.items()}
+        for flag in as_flags(defaults):
+            yield bytes([choice]) + f"# a comment\n{flag}\n".encode()
+
+
+def specifier():
+    return b"ark:a.ark", b"ark,s,cs,p,o:c.ark", b"ark,scp,t,f:x,y", b"a.ark:2[1:3,0:2]", b"m.mat", b"scp:cat x |"
+
+
+def script():
+    return b"a a.ark:2\nc\tc.ark:2\n\n", b"a a.ark:2[0:9]\nb a.ark:2[:,1:2]\n", b"m m.mat[3:5]\n", b"u cat m.mat |\n"
+
+
+def segments():
+    return b"u r 0.25 0.75\nv r 0 -1 1\n", b"u\tr\t1e-1\t1.4\n"
+
+
+def _table(kind, value, modifiers="b", **options):
+    write_archive("seed", {"a": value, "b": value}, modifiers, kind=kind, **options)
+    return Path("seed").read_bytes()
+
+
+def copy():
+    yield from (_table("array", features(9, 2), compress=method) for method in (0, 2, 3, 5))
+    yield from (_table("array", features(2, 3), "t"), _table("double_matrix", features(2, 2)))
+    yield _table("array", features(0))
+
+
+def archive():
+    values = {"vector": [1.5, 2], "double_vector": [1.5], "int_vector": [1, -2], "int": 7, "float": 0.5, "double": 2.5}
+    values |= {"token": "speaker", "tokens": ["u", "v"]}
+    tables = [(kind, _table(kind, value, form)) for kind, value in values.items() for form in "bt"]
+    tables += [(kind, table) for kind in ("array", "matrix", "double_matrix", parsers.SHAPE) for table in copy()]
+    tables += [("wav", _table("wav", (tone(0.002), 16000))), (htk.HTK, _table(htk.writing(10, 6), features(2)))]
+    return [bytes([parsers.TABLE_KINDS.index(kind)]) + table for kind, table in tables]
+
+
+def compressed():
+    for choice, method in enumerate((2, 3, 5)):
+        kf.write_object("seed", features(10, 3), compress=method)
+        yield bytes([choice]) + Path("seed").read_bytes().partition(b" ")[2]
+
+
+def wav():
+    kf.write_object("seed", (tone(0.004), 16000), "wav")
+    yield b"\0" + Path("seed").read_bytes()[4:]
+    for subtype in ("PCM_16", "PCM_24", "PCM_U8", "FLOAT", "ULAW"):
+        for container, endian in (("WAV", "LITTLE"), ("WAV", "BIG"), ("WAVEX", "LITTLE")):
+            soundfile.write(file := io.BytesIO(), tone(0.004).reshape(-1, 2), 16000, subtype, endian, container)
+            data = bytes([endian == "BIG"]) + file.getvalue()[4:]
+            yield from (data, data[:1] + b"\xff" * 4 + data[5:], data + b"LIST\4\0\0\0INFO")
+
+
+def ivector():
+    for binary in (True, False):
+        folder = write_model(Path(f"ivector-{binary}"), parsers.MODEL, binary) / "ivector_extractor"
+        for choice, name in enumerate(parsers.MODEL_FILES.values()):
+            yield bytes([choice]) + (folder / name).read_bytes()
+
+
+def nnet3():
+    return [path.read_bytes() for path in sorted([*FOLDER.glob("*.raw"), *FOLDER.glob("*.txt")])]
+
+
+def nnet3_config():
+    return [line.encode() for line in CONFIGS["descriptors"].splitlines() if not line.startswith("component ")] + [
+        b"output-node name=output input=Append(ReplaceIndex(stats, t, 0), IfDefined(Offset(embedding, 2)))"
+    ]
+
+
+def mvn():
+    return [write_mvn(Path("seed"), np.full(3, -8.5), np.full(3, 0.25)).read_bytes()]
+
+
+def fuzz_codec():
+    return b"\0 1 -2.5e3 .5\n inf -nan 1e-45;", b"\0" + b"16777217.000000000000000001"
+
+
+def fuzz_pipeline():
+    folder = write_model(Path("online"), random_model(dim=2, gaussians=2, ivector_dim=2))
+    for name in ("online.conf", "everything.conf"):
+        yield b"\1" + export_model(kf.OnlinePipelineInfo.from_config(folder / "conf" / name, window_type="hamming"))
+
+
+if __name__ == "__main__":
+    corpus = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for target in [*parsers.TARGETS, "fuzz_codec", "fuzz_pipeline"]:
+            (corpus / target).mkdir(parents=True, exist_ok=True)
+            for number, seed in enumerate(globals()[target]()):
+                (corpus / target / str(number)).write_bytes(seed)
