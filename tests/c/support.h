@@ -32,12 +32,12 @@ void check_status(const char *file, int line, const char *call, kfc_status actua
 /* The call must fail with this status and a message, and fail in the same way with NULL for `err`. */
 #define FAILS(status, call)                                                                                            \
     do {                                                                                                               \
-        kfc_error *kept = err;                                                                                         \
+        kfc_error *real_err = err;                                                                                     \
         for (int pass = 0; pass < 2; pass++, err = NULL) {                                                             \
-            kept->message[0] = 0;                                                                                      \
+            real_err->message[0] = 0;                                                                                  \
             check_status(__FILE__, __LINE__, #call, call, status);                                                     \
         }                                                                                                              \
-        err = kept;                                                                                                    \
+        err = real_err;                                                                                                \
     } while (0)
 #define REFUSED(call) FAILS(KFC_ERR_ARGUMENT, call)
 

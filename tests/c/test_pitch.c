@@ -68,6 +68,13 @@ static void a_long_computation_can_be_stopped(void) {
     int calls = 0;
     CHECK(kfc_pitch_compute(plan, wave, 0, BUFFER(float, size), size, count_and_stop, &calls, err) == KFC_ERR_STATE);
     CHECK(calls == 1);
+
+    OWNED(stream, stream);
+    OK(kfc_pitch_stream(plan, 0, &stream, err));
+    kfc_stream_set_keep_going(NULL, count_and_stop, &calls);
+    kfc_stream_set_keep_going(stream, count_and_stop, &calls);
+    FAILS(KFC_ERR_STATE, kfc_stream_accept(stream, wave, 0, err));
+    CHECK(calls == 2);
 }
 
 static void streams_keep_the_contract_and_stop_allocating(void) {
