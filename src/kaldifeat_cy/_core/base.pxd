@@ -1,25 +1,4 @@
-cdef extern from "kaldifeat_cy/options.h" nogil:
-    ctypedef enum kfc_status:
-        KFC_OK
-        KFC_ERR_OPTION
-        KFC_ERR_RANGE
-        KFC_ERR_FORMAT
-        KFC_ERR_MEMORY
-
-    ctypedef struct kfc_error:
-        char message[512]
-
-    ctypedef enum kfc_sample_type:
-        KFC_FLOAT32
-        KFC_INT16
-
-    ctypedef struct kfc_wave:
-        const void *samples
-        size_t count
-        kfc_sample_type type
-
-    ctypedef struct kfc_option_table
-    ctypedef struct kfc_options
+from kaldifeat_cy.capi cimport kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave
 
 
 cdef int check(kfc_status status, const kfc_error *err) except -1

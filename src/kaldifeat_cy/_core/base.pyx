@@ -3,32 +3,16 @@
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.string cimport strcmp
 
+from kaldifeat_cy.capi cimport (
+    KFC_ERR_FORMAT, KFC_ERR_MEMORY, KFC_ERR_OPTION, KFC_ERR_RANGE, KFC_FLOAT32, KFC_INT16, KFC_OK, KFC_OPTION_TEXT,
+    kfc_error, kfc_option, kfc_option_at, kfc_option_check, kfc_option_check_text, kfc_option_table, kfc_option_type,
+    kfc_options, kfc_options_create, kfc_options_destroy, kfc_options_set, kfc_options_set_text, kfc_simd_level,
+    kfc_status, kfc_version, kfc_wave,
+)
+
 import numpy as np
 
 from kaldifeat_cy.errors import FormatError, OptionError
-
-
-cdef extern from "kaldifeat_cy/options.h" nogil:
-    ctypedef enum kfc_option_type:
-        KFC_OPTION_TEXT
-
-    ctypedef struct kfc_option:
-        const char *name
-        kfc_option_type type
-        double number, min, max
-        const char *text
-        const char *choices
-        const char *help
-
-    const char *kfc_version()
-    kfc_status kfc_simd_level(const char **name, kfc_error *err)
-    const kfc_option *kfc_option_at(const kfc_option_table *table, size_t index)
-    kfc_status kfc_option_check(const kfc_option *option, double value, kfc_error *err)
-    kfc_status kfc_option_check_text(const kfc_option *option, const char *value, kfc_error *err)
-    kfc_status kfc_options_create(const kfc_option_table *table, kfc_options **options, kfc_error *err)
-    void kfc_options_destroy(kfc_options *options)
-    kfc_status kfc_options_set(kfc_options *options, const char *name, double value, kfc_error *err)
-    kfc_status kfc_options_set_text(kfc_options *options, const char *name, const char *value, kfc_error *err)
 
 
 __version__ = kfc_version().decode()

@@ -2,35 +2,13 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport uint8_t
 
-from kaldifeat_cy._core.base cimport check, kfc_error, kfc_status
-
-
-cdef extern from "kaldifeat_cy/codec.h" nogil:
-    ctypedef enum kfc_compressed_format:
-        pass
-    ctypedef enum kfc_real_type:
-        pass
-    ctypedef struct kfc_compressed_header:
-        kfc_compressed_format format
-        float min, range
-        int32_t rows, cols
-    ctypedef struct kfc_text_shape:
-        size_t count, rows, cols
-    enum: KFC_TEXT_MAX_WIDTH
-
-    kfc_status kfc_compressed_choose(const float *matrix, size_t rows, size_t cols, int method,
-                                     kfc_compressed_header *header, kfc_error *err)
-    kfc_status kfc_compressed_size(const kfc_compressed_header *header, size_t *size, kfc_error *err)
-    kfc_status kfc_compress(const kfc_compressed_header *header, const float *matrix, uint8_t *payload,
-                            size_t capacity, kfc_error *err)
-    kfc_status kfc_decompress(const kfc_compressed_header *header, const uint8_t *payload, size_t size, float *matrix,
-                              size_t capacity, kfc_error *err)
-    kfc_status kfc_text_format(const void *values, kfc_real_type type, size_t count, size_t cols, char *text,
-                               size_t capacity, size_t *size, kfc_error *err)
-    kfc_status kfc_text_parse(const char *text, size_t size, void *values, kfc_real_type type, size_t capacity,
-                              kfc_text_shape *shape, kfc_error *err)
+from kaldifeat_cy.capi cimport (
+    KFC_TEXT_MAX_WIDTH, kfc_compress, kfc_compressed_choose, kfc_compressed_header, kfc_compressed_size, kfc_decompress,
+    kfc_error, kfc_real_type, kfc_status, kfc_text_format, kfc_text_parse, kfc_text_shape,
+)
+from kaldifeat_cy._core.base cimport check
 
 
 cdef class Buffer:

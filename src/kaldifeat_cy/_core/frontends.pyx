@@ -5,29 +5,14 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport strcmp
 
-from .base cimport (
-    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table,
+from kaldifeat_cy.capi cimport (
+    kfc_error, kfc_job, kfc_stacker, kfc_stacker_compute, kfc_stacker_create, kfc_stacker_destroy, kfc_stacker_dim,
+    kfc_stacker_num_rows, kfc_stacker_options, kfc_stacker_stream, kfc_status, kfc_whisper_compute,
+    kfc_whisper_normalize, kfc_whisper_num_audible,
 )
-from .spectral cimport Plan, kfc_job, kfc_plan
-from .stream cimport Stream, kfc_stream
-
-
-cdef extern from "kaldifeat_cy/frontends.h" nogil:
-    ctypedef struct kfc_stacker
-
-    const kfc_option_table *kfc_stacker_options()
-    kfc_status kfc_stacker_create(const kfc_plan *, const kfc_options *, const float *shift, const float *scale,
-                                  size_t size, kfc_stacker **, kfc_error *)
-    void kfc_stacker_destroy(kfc_stacker *)
-    size_t kfc_stacker_dim(const kfc_stacker *)
-    size_t kfc_stacker_num_rows(const kfc_stacker *, size_t num_samples)
-    kfc_status kfc_stacker_compute(const kfc_stacker *, const kfc_job *, kfc_error *)
-    kfc_status kfc_stacker_stream(const kfc_stacker *, uint64_t seed, kfc_stream **, kfc_error *)
-    size_t kfc_whisper_num_audible(const kfc_plan *, size_t num_samples, size_t padded_samples)
-    kfc_status kfc_whisper_compute(const kfc_plan *, const kfc_job *, size_t padded_samples, size_t stride, float *peak,
-                                   kfc_error *)
-    kfc_status kfc_whisper_normalize(float *out, size_t capacity, size_t rows, size_t stride, size_t audible,
-                                     size_t frames, float peak, kfc_error *)
+from .base cimport Floats, NativeOptions, Wave, check, wrap_table
+from .spectral cimport Plan
+from .stream cimport Stream
 
 
 STACKER_OPTIONS = wrap_table(kfc_stacker_options())

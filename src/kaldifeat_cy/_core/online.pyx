@@ -4,94 +4,24 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 
-from .base cimport Floats, NativeOptions, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table
-from .postprocess cimport kfc_features
-from .stream cimport Frames, Stream, kfc_stream
+from kaldifeat_cy.capi cimport bool as c_bool
+from kaldifeat_cy.capi cimport (
+    KFC_INPUT_FEATURE, KFC_IVECTOR_FEATURE, KFC_WHOLE_FRAME, kfc_error, kfc_features, kfc_ivector_accept,
+    kfc_ivector_arrays, kfc_ivector_catch_up, kfc_ivector_dim, kfc_ivector_forget, kfc_ivector_get_frames,
+    kfc_ivector_get_state, kfc_ivector_model, kfc_ivector_model_create, kfc_ivector_model_destroy, kfc_ivector_options,
+    kfc_ivector_set_state, kfc_ivector_state_size, kfc_ivector_stream, kfc_ivector_stream_create,
+    kfc_ivector_stream_destroy, kfc_ivector_update_weights, kfc_online_cmvn, kfc_online_cmvn_apply,
+    kfc_online_cmvn_create, kfc_online_cmvn_destroy, kfc_online_cmvn_freeze, kfc_online_cmvn_get_state,
+    kfc_online_cmvn_options, kfc_online_cmvn_set_state, kfc_online_cmvn_state_size, kfc_options, kfc_pipeline_catch_up,
+    kfc_pipeline_dim, kfc_pipeline_freeze_cmvn, kfc_pipeline_get_frames, kfc_pipeline_get_state, kfc_pipeline_model,
+    kfc_pipeline_model_create, kfc_pipeline_model_destroy, kfc_pipeline_model_load, kfc_pipeline_num_frames_ready,
+    kfc_pipeline_part, kfc_pipeline_parts, kfc_pipeline_set_state, kfc_pipeline_state_size, kfc_pipeline_stream,
+    kfc_pipeline_update_weights, kfc_status, kfc_stream_is_finished,
+)
+from .base cimport Floats, NativeOptions, check, wrap_table
+from .stream cimport Frames, Stream
 
 import numpy as np
-
-
-cdef extern from "kaldifeat_cy.h" nogil:
-    ctypedef bint c_bool "bool"
-
-    ctypedef struct kfc_online_cmvn
-    const kfc_option_table *kfc_online_cmvn_options()
-    kfc_status kfc_online_cmvn_create(const kfc_options *options, const double *global_stats, size_t dim,
-                                      kfc_online_cmvn **cmvn, kfc_error *err)
-    void kfc_online_cmvn_destroy(kfc_online_cmvn *cmvn)
-    kfc_status kfc_online_cmvn_apply(kfc_online_cmvn *cmvn, kfc_features features, float *out, size_t capacity,
-                                     kfc_error *err)
-    kfc_status kfc_online_cmvn_freeze(kfc_online_cmvn *cmvn, kfc_error *err)
-    size_t kfc_online_cmvn_state_size(const kfc_online_cmvn *cmvn)
-    kfc_status kfc_online_cmvn_get_state(const kfc_online_cmvn *cmvn, double *state, size_t capacity, kfc_error *err)
-    kfc_status kfc_online_cmvn_set_state(kfc_online_cmvn *cmvn, const double *state, size_t size, kfc_error *err)
-
-    ctypedef struct kfc_ivector_arrays:
-        size_t feature_dim, lda_dim, num_gaussians, ivector_dim, lda_columns
-        const double *global_cmvn_stats
-        const float *lda
-        const float *ubm_weights
-        const float *ubm_means_invvars
-        const float *ubm_inv_vars
-        const double *projections
-        const double *inv_covariances
-        double prior_offset
-
-    ctypedef struct kfc_ivector_model
-    ctypedef struct kfc_ivector_stream
-    const kfc_option_table *kfc_ivector_options()
-    kfc_status kfc_ivector_model_create(const kfc_options *options, const kfc_ivector_arrays *arrays,
-                                        kfc_ivector_model **model, kfc_error *err)
-    void kfc_ivector_model_destroy(kfc_ivector_model *model)
-    size_t kfc_ivector_dim(const kfc_ivector_model *model)
-    size_t kfc_ivector_state_size(const kfc_ivector_model *model)
-    kfc_status kfc_ivector_stream_create(const kfc_ivector_model *model, kfc_ivector_stream **stream, kfc_error *err)
-    void kfc_ivector_stream_destroy(kfc_ivector_stream *stream)
-    kfc_status kfc_ivector_accept(kfc_ivector_stream *stream, kfc_features features, c_bool last, kfc_error *err)
-    kfc_status kfc_ivector_get_frames(kfc_ivector_stream *stream, int64_t first, size_t count, size_t step, float *out,
-                                      size_t capacity, kfc_error *err)
-    kfc_status kfc_ivector_catch_up(kfc_ivector_stream *stream, int64_t frame, size_t max_frames, c_bool *done,
-                                    kfc_error *err)
-    void kfc_ivector_forget(kfc_ivector_stream *stream, int64_t frame)
-    kfc_status kfc_ivector_update_weights(kfc_ivector_stream *stream, const int64_t *frames, const float *deltas,
-                                          size_t count, kfc_error *err)
-    kfc_status kfc_ivector_get_state(kfc_ivector_stream *stream, double *state, size_t capacity, kfc_error *err)
-    kfc_status kfc_ivector_set_state(kfc_ivector_stream *stream, const double *state, size_t size, kfc_error *err)
-
-    ctypedef struct kfc_pipeline_parts:
-        const kfc_options *features
-        const kfc_options *pitch
-        const kfc_options *pitch_processing
-        const kfc_options *cmvn
-        const double *global_cmvn_stats
-        size_t cmvn_dim
-        const kfc_ivector_model *ivectors
-
-    ctypedef enum kfc_pipeline_part:
-        KFC_WHOLE_FRAME
-        KFC_INPUT_FEATURE
-        KFC_IVECTOR_FEATURE
-
-    ctypedef struct kfc_pipeline_model
-    kfc_status kfc_pipeline_model_create(const kfc_pipeline_parts *parts, kfc_pipeline_model **model, kfc_error *err)
-    kfc_status kfc_pipeline_model_load(const void *blob, size_t size, kfc_pipeline_model **model, kfc_error *err)
-    void kfc_pipeline_model_destroy(kfc_pipeline_model *model)
-    size_t kfc_pipeline_dim(const kfc_pipeline_model *model, kfc_pipeline_part part)
-    size_t kfc_pipeline_state_size(const kfc_pipeline_model *model, kfc_pipeline_part part)
-    kfc_status kfc_pipeline_stream(const kfc_pipeline_model *model, uint64_t seed, kfc_stream **stream, kfc_error *err)
-    int64_t kfc_pipeline_num_frames_ready(const kfc_stream *stream, kfc_pipeline_part part)
-    kfc_status kfc_pipeline_get_frames(kfc_stream *stream, kfc_pipeline_part part, int64_t first, size_t count,
-                                       float *out, size_t capacity, kfc_error *err)
-    kfc_status kfc_pipeline_catch_up(kfc_stream *stream, kfc_pipeline_part part, int64_t frame, size_t max_frames,
-                                     c_bool *done, kfc_error *err)
-    kfc_status kfc_pipeline_update_weights(kfc_stream *stream, const int64_t *frames, const float *deltas, size_t count,
-                                           kfc_error *err)
-    kfc_status kfc_pipeline_get_state(kfc_stream *stream, kfc_pipeline_part part, double *state, size_t capacity,
-                                      kfc_error *err)
-    kfc_status kfc_pipeline_set_state(kfc_stream *stream, kfc_pipeline_part part, const double *state, size_t size,
-                                      kfc_error *err)
-    kfc_status kfc_pipeline_freeze_cmvn(kfc_stream *stream, kfc_error *err)
-    bint kfc_stream_is_finished(const kfc_stream *stream)
 
 
 CMVN_OPTIONS = wrap_table(kfc_online_cmvn_options())

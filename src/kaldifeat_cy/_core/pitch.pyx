@@ -2,29 +2,13 @@
 
 from libc.stdint cimport uint64_t
 
-from .base cimport (
-    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table
+from kaldifeat_cy.capi cimport (
+    kfc_error, kfc_options, kfc_pitch_compute, kfc_pitch_dim, kfc_pitch_num_frames, kfc_pitch_options, kfc_pitch_plan,
+    kfc_pitch_plan_create, kfc_pitch_plan_destroy, kfc_pitch_stream, kfc_process_pitch, kfc_process_pitch_options,
+    kfc_process_pitch_shape, kfc_status,
 )
-from .stream cimport Stream, check_signals, kfc_keep_going, kfc_stream
-
-
-cdef extern from "kaldifeat_cy/pitch.h" nogil:
-    ctypedef struct kfc_pitch_plan
-
-    const kfc_option_table *kfc_pitch_options()
-    const kfc_option_table *kfc_process_pitch_options()
-    kfc_status kfc_pitch_plan_create(const kfc_options *options, const kfc_options *processing, kfc_pitch_plan **plan,
-                                     kfc_error *err)
-    void kfc_pitch_plan_destroy(kfc_pitch_plan *plan)
-    size_t kfc_pitch_dim(const kfc_pitch_plan *plan)
-    size_t kfc_pitch_num_frames(const kfc_pitch_plan *plan, size_t num_samples)
-    kfc_status kfc_pitch_compute(const kfc_pitch_plan *plan, kfc_wave wave, uint64_t seed, float *out, size_t capacity,
-                                 kfc_keep_going keep_going, void *context, kfc_error *err)
-    kfc_status kfc_pitch_stream(const kfc_pitch_plan *plan, uint64_t seed, kfc_stream **stream, kfc_error *err)
-    kfc_status kfc_process_pitch_shape(const kfc_options *options, size_t num_frames, size_t *rows, size_t *dim,
-                                       kfc_error *err)
-    kfc_status kfc_process_pitch(const kfc_options *options, const float *raw, size_t num_frames, uint64_t seed,
-                                 float *out, size_t capacity, kfc_error *err)
+from .base cimport Floats, NativeOptions, Wave, check, wrap_table
+from .stream cimport Stream, check_signals
 
 
 OPTIONS = wrap_table(kfc_pitch_options())

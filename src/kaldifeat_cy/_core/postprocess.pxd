@@ -1,10 +1,6 @@
 cimport cython
 
-
-cdef extern from "kaldifeat_cy/postprocess.h" nogil:
-    ctypedef struct kfc_features:
-        const float *values
-        size_t frames, dim
+from kaldifeat_cy.capi cimport kfc_features
 
 
 @cython.final

@@ -3,33 +3,12 @@
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 
-from kaldifeat_cy._core.base cimport (
-    NativeOptions, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table
+from kaldifeat_cy.capi cimport (
+    kfc_add_deltas, kfc_cmvn_accumulate, kfc_cmvn_apply, kfc_cmvn_apply_sliding, kfc_cmvn_options, kfc_cmvn_skip_column,
+    kfc_compute_vad, kfc_delta_options, kfc_error, kfc_features, kfc_select_frames, kfc_sliding_cmvn_options,
+    kfc_splice_frames, kfc_splice_options, kfc_status, kfc_transform_features, kfc_vad_options,
 )
-
-
-cdef extern from "kaldifeat_cy/postprocess.h" nogil:
-    const kfc_option_table *kfc_cmvn_options()
-    const kfc_option_table *kfc_sliding_cmvn_options()
-    const kfc_option_table *kfc_delta_options()
-    const kfc_option_table *kfc_splice_options()
-    const kfc_option_table *kfc_vad_options()
-    kfc_status kfc_cmvn_accumulate(kfc_features, const float *weights, size_t first, size_t count, double *stats,
-                                   size_t size, kfc_error *)
-    kfc_status kfc_cmvn_skip_column(double *stats, size_t size, size_t dim, size_t column, kfc_error *)
-    kfc_status kfc_cmvn_apply(const kfc_options *, const double *stats, size_t size, kfc_features, size_t first,
-                              size_t count, float *out, size_t capacity, size_t *num_constant, kfc_error *)
-    kfc_status kfc_cmvn_apply_sliding(const kfc_options *, kfc_features, size_t first, size_t count, float *out,
-                                      size_t capacity, size_t *num_floored, kfc_error *)
-    kfc_status kfc_add_deltas(const kfc_options *, kfc_features, size_t first, size_t count, float *out,
-                              size_t capacity, kfc_error *)
-    kfc_status kfc_splice_frames(const kfc_options *, kfc_features, size_t first, size_t count, float *out,
-                                 size_t capacity, kfc_error *)
-    kfc_status kfc_transform_features(const float *matrix, size_t rows, size_t columns, kfc_features, size_t first,
-                                      size_t count, float *out, size_t capacity, kfc_error *)
-    kfc_status kfc_compute_vad(const kfc_options *, kfc_features, float *out, size_t capacity, kfc_error *)
-    kfc_status kfc_select_frames(kfc_features, const float *keep, float *out, size_t capacity, size_t *num_kept,
-                                 kfc_error *)
+from kaldifeat_cy._core.base cimport NativeOptions, check, wrap_table
 
 
 CMVN_OPTIONS = wrap_table(kfc_cmvn_options())

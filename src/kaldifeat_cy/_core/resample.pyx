@@ -2,24 +2,12 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 
-from .base cimport (
-    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave, wrap_table
+from kaldifeat_cy.capi cimport (
+    kfc_audio_check, kfc_audio_options, kfc_error, kfc_resample, kfc_resampler, kfc_resampler_create,
+    kfc_resampler_destroy, kfc_resampler_num_samples, kfc_resampler_options, kfc_resampler_stream, kfc_status,
 )
-from .stream cimport Stream, kfc_stream
-
-
-cdef extern from "kaldifeat_cy/resample.h" nogil:
-    ctypedef struct kfc_resampler
-
-    const kfc_option_table *kfc_resampler_options()
-    kfc_status kfc_resampler_create(const kfc_options *options, kfc_resampler **resampler, kfc_error *err)
-    void kfc_resampler_destroy(kfc_resampler *resampler)
-    size_t kfc_resampler_num_samples(const kfc_resampler *resampler, size_t num_samples)
-    kfc_status kfc_resample(const kfc_resampler *resampler, kfc_wave wave, size_t first, size_t count, float *out,
-                            size_t capacity, kfc_error *err)
-    kfc_status kfc_resampler_stream(const kfc_resampler *resampler, kfc_stream **stream, kfc_error *err)
-    const kfc_option_table *kfc_audio_options()
-    kfc_status kfc_audio_check(const kfc_options *options, kfc_wave wave, double sample_rate, kfc_error *err)
+from .base cimport Floats, NativeOptions, Wave, check, wrap_table
+from .stream cimport Stream
 
 
 OPTIONS = wrap_table(kfc_resampler_options())

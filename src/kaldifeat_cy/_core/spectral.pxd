@@ -1,16 +1,5 @@
-from libc.stdint cimport uint64_t
 
-from .base cimport kfc_wave
-
-
-cdef extern from "kaldifeat_cy/spectral.h" nogil:
-    ctypedef struct kfc_plan
-    ctypedef struct kfc_job:
-        kfc_wave wave
-        uint64_t seed
-        size_t first, count
-        float *out
-        size_t capacity
+from kaldifeat_cy.capi cimport kfc_plan
 
 
 cdef class Plan:

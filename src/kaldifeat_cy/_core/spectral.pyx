@@ -3,45 +3,17 @@
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint64_t
 
-from .base cimport (
-    Floats, NativeOptions, Wave, check, kfc_error, kfc_option_table, kfc_options, kfc_status, kfc_wave,
-    wrap_table,
+from kaldifeat_cy.capi cimport (
+    kfc_compute_from_power, kfc_compute_from_windows, kfc_compute_jobs, kfc_error, kfc_extract_windows,
+    kfc_fbank_options, kfc_job, kfc_mfcc_options, kfc_plan_create, kfc_plan_destroy, kfc_plan_dim, kfc_plan_fft_length,
+    kfc_plan_filter, kfc_plan_frame_cost, kfc_plan_frame_length, kfc_plan_frame_shift, kfc_plan_needs_raw_log_energy,
+    kfc_plan_num_filters, kfc_plan_num_frames, kfc_plan_stream, kfc_plp_options, kfc_spectrogram_options, kfc_status,
+    kfc_whisper_options,
 )
-from .stream cimport Stream, kfc_stream
+from .base cimport Floats, NativeOptions, Wave, check, wrap_table
+from .stream cimport Stream
 
 from kaldifeat_cy.errors import about_recording
-
-
-cdef extern from "kaldifeat_cy/spectral.h" nogil:
-    ctypedef struct kfc_workspace
-
-    const kfc_option_table *kfc_fbank_options()
-    const kfc_option_table *kfc_mfcc_options()
-    const kfc_option_table *kfc_plp_options()
-    const kfc_option_table *kfc_spectrogram_options()
-    const kfc_option_table *kfc_whisper_options()
-    kfc_status kfc_plan_create(const kfc_options *options, float vtln_warp, kfc_plan **plan, kfc_error *err)
-    void kfc_plan_destroy(kfc_plan *plan)
-    size_t kfc_plan_dim(const kfc_plan *plan)
-    size_t kfc_plan_frame_length(const kfc_plan *plan)
-    size_t kfc_plan_frame_shift(const kfc_plan *plan)
-    size_t kfc_plan_fft_length(const kfc_plan *plan)
-    size_t kfc_plan_frame_cost(const kfc_plan *plan)
-    size_t kfc_plan_num_frames(const kfc_plan *plan, size_t num_samples)
-    size_t kfc_plan_num_filters(const kfc_plan *plan)
-    size_t kfc_plan_filter(const kfc_plan *plan, size_t filter, size_t *first_bin, float *weights, size_t capacity)
-    bint kfc_plan_needs_raw_log_energy(const kfc_plan *plan)
-    kfc_status kfc_compute_jobs(const kfc_plan *plan, kfc_workspace *work, const kfc_job *jobs, size_t num_jobs,
-                                size_t *num_done, kfc_error *err)
-    kfc_status kfc_extract_windows(const kfc_plan *plan, kfc_workspace *work, const kfc_job *job,
-                                   float *raw_log_energy, kfc_error *err)
-    kfc_status kfc_compute_from_windows(const kfc_plan *plan, kfc_workspace *work, const float *windows,
-                                        const float *raw_log_energy, size_t count, float *out, size_t capacity,
-                                        kfc_error *err)
-    kfc_status kfc_compute_from_power(const kfc_plan *plan, kfc_workspace *work, const float *power,
-                                      const float *raw_log_energy, size_t count, float *out, size_t capacity,
-                                      kfc_error *err)
-    kfc_status kfc_plan_stream(const kfc_plan *plan, uint64_t seed, kfc_stream **stream, kfc_error *err)
 
 
 FBANK = wrap_table(kfc_fbank_options())

@@ -6,47 +6,18 @@ from cpython.long cimport PyLong_AsLongLong
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from kaldifeat_cy._core.base cimport (
-    NativeOptions, check, kfc_error, kfc_option_table, kfc_options, kfc_status, wrap_table
+from kaldifeat_cy.capi cimport (
+    kfc_chunk_weights, kfc_chunks, kfc_cut_frames, kfc_error, kfc_split_stats, kfc_splitter, kfc_splitter_count,
+    kfc_splitter_create, kfc_splitter_destroy, kfc_splitter_options, kfc_splitter_size_at, kfc_splitter_split,
+    kfc_status, kfc_utterances,
 )
-from kaldifeat_cy._core.postprocess cimport Block, borrow, kfc_features
+from kaldifeat_cy._core.base cimport NativeOptions, check, wrap_table
+from kaldifeat_cy._core.postprocess cimport Block, borrow
 
 import numpy as np
 
 from kaldifeat_cy.errors import OptionError
 from kaldifeat_cy.seeds import draw_seed
-
-
-cdef extern from "kaldifeat_cy/splitter.h" nogil:
-    ctypedef struct kfc_splitter
-
-    ctypedef struct kfc_utterances:
-        const int64_t *lengths
-        size_t count
-        uint64_t seed, first_draw
-
-    ctypedef struct kfc_chunks:
-        int32_t *first_frame
-        int32_t *num_frames
-        int32_t *left_context
-        int32_t *right_context
-        int32_t *utterance
-        int32_t first_utterance
-        size_t capacity
-
-    ctypedef struct kfc_split_stats:
-        pass
-
-    const kfc_option_table *kfc_splitter_options()
-    kfc_status kfc_splitter_create(const kfc_options *, kfc_splitter **, kfc_error *)
-    void kfc_splitter_destroy(kfc_splitter *)
-    int32_t kfc_splitter_size_at(const kfc_splitter *, size_t index)
-    kfc_status kfc_splitter_count(const kfc_splitter *, const kfc_utterances *, size_t *num_chunks, kfc_error *)
-    kfc_status kfc_splitter_split(const kfc_splitter *, const kfc_utterances *, const kfc_chunks *, kfc_split_stats *,
-                                  kfc_error *)
-    kfc_status kfc_chunk_weights(const int32_t *first_frame, const int32_t *num_frames, size_t count, size_t index,
-                                 int32_t factor, float *out, size_t capacity, kfc_error *)
-    kfc_status kfc_cut_frames(kfc_features, int64_t first, size_t count, float *out, size_t capacity, kfc_error *)
 
 
 SPLITTER_OPTIONS = wrap_table(kfc_splitter_options())

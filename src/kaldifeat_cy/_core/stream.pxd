@@ -1,13 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .base cimport kfc_error, kfc_status
-
-
-cdef extern from "kaldifeat_cy/stream.h" nogil:
-    ctypedef struct kfc_stream
-    ctypedef bint c_bool "bool"
-    ctypedef c_bool (*kfc_keep_going)(void *context) noexcept nogil
+from kaldifeat_cy.capi cimport bool as c_bool, kfc_error, kfc_status, kfc_stream
 
 
 cdef c_bool check_signals(void *raised) noexcept with gil

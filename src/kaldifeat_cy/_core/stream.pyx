@@ -2,25 +2,16 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 
-from .base cimport Floats, Wave, check, kfc_wave
+from kaldifeat_cy.capi cimport (
+    kfc_error, kfc_status, kfc_stream_accept, kfc_stream_destroy, kfc_stream_dim, kfc_stream_finish, kfc_stream_forget,
+    kfc_stream_get_frames, kfc_stream_is_finished, kfc_stream_num_frames_forgotten, kfc_stream_num_frames_ready,
+    kfc_stream_set_keep_going,
+)
+from .base cimport Floats, Wave, check
 
 import operator
 
 from kaldifeat_cy.arrays import as_waveform
-
-
-cdef extern from "kaldifeat_cy/stream.h" nogil:
-    void kfc_stream_destroy(kfc_stream *stream)
-    size_t kfc_stream_dim(const kfc_stream *stream)
-    int64_t kfc_stream_num_frames_ready(const kfc_stream *stream)
-    int64_t kfc_stream_num_frames_forgotten(const kfc_stream *stream)
-    bint kfc_stream_is_finished(const kfc_stream *stream)
-    void kfc_stream_set_keep_going(kfc_stream *stream, kfc_keep_going keep_going, void *context)
-    kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err)
-    kfc_status kfc_stream_finish(kfc_stream *stream, kfc_error *err)
-    kfc_status kfc_stream_get_frames(kfc_stream *stream, int64_t first, size_t count, float *out, size_t capacity,
-                                     kfc_error *err)
-    void kfc_stream_forget(kfc_stream *stream, int64_t frame)
 
 
 cdef size_t FRAMES_BETWEEN_SIGNALS = 1024
