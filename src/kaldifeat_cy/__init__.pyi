@@ -30,7 +30,7 @@ from kaldifeat_cy.io.tables import read_table as read_table
 from kaldifeat_cy.io.tables import write_object as write_object
 from kaldifeat_cy.online.cmvn import CmvnState as CmvnState
 from kaldifeat_cy.online.cmvn import OnlineCmvn as _OnlineCmvn
-from kaldifeat_cy.online.info import OnlinePipelineInfo as _OnlinePipelineInfo
+from kaldifeat_cy.online.info import OnlinePipelineInfo as OnlinePipelineInfo
 from kaldifeat_cy.online.ivectors import AdaptationState as AdaptationState
 from kaldifeat_cy.online.ivectors import OnlineIvectorExtractor as _OnlineIvectorExtractor
 from kaldifeat_cy.online.pipeline import OnlineFeaturePipeline as OnlineFeaturePipeline
@@ -437,22 +437,6 @@ class OnlineIvectorExtractor(_OnlineIvectorExtractor):
         norm_means: bool = True,
         norm_vars: bool = False,
         skip_dims: StrPath = "",
-    ) -> None: ...
-
-class OnlinePipelineInfo(_OnlinePipelineInfo):
-    def __init__(
-        self,
-        *,
-        allow_pipes: bool = False,
-        feature_type: Literal["mfcc", "plp", "fbank"] = "mfcc",
-        add_pitch: bool = False,
-        mfcc_config: StrPath = "",
-        plp_config: StrPath = "",
-        fbank_config: StrPath = "",
-        online_pitch_config: StrPath = "",
-        cmvn_config: StrPath = "",
-        global_cmvn_stats: StrPath = "",
-        ivector_extraction_config: StrPath = "",
     ) -> None: ...
 
 class UtteranceSplitter(_UtteranceSplitter):

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Waveform
-from ..interrupts import interrupts_held
 from ..io import audio, wav
 from ..io.objects import ObjectReader
-from ..io.streams import bytes_left, open_input
+from ..io.streams import open_input
 from .inputs import Source
 
 _IN_MEMORY = 1 << 23  # bytes of a file or a command's output that are simply read whole
@@ -81,8 +80,7 @@ class _Wav(_Raw):
         data = self._reader.read_up_to(size)
         if self._header.is_pcm16:
             return wav.pcm16_samples(data, self._header)
-        with interrupts_held():
-            return audio.decode(self._reader, wav.as_file(data, self._header)).samples
+        return audio.decode(self._reader, wav.as_file(data, self._header)).samples
 
 
 class _Spooled(_Raw):
@@ -105,17 +103,14 @@ class _Spooled(_Raw):
 
 class _Decoded(Recording):
     def __init__(self, reader: ObjectReader, copy: io.BytesIO | None, resources: contextlib.ExitStack) -> None:
-        calls_back = copy or reader.file.tell() or bytes_left(reader.file) is None  # all but a whole file on disk
-        self._guard: Any = interrupts_held if calls_back else contextlib.nullcontext
-        with self._guard():
-            decoder = resources.enter_context(audio.open_decoder(reader, copy))
+        decoder = resources.enter_context(audio.open_decoder(reader, copy))
         super().__init__(reader.name, decoder.samplerate, decoder.channels, decoder.frames)
         self._reader, self._decoder, self._position = reader, decoder, 0
         self.seeks_exactly = audio.seeks_exactly(decoder)
 
     def _read(self, first: int, count: int) -> Waveform:
         position, self._position = self._position, -1  # which it stays after an error
-        with self._guard(), audio.decoding_errors(self._reader):
+        with audio.decoding_errors(self._reader):
             if first != position:
                 self._decoder.seek(first)
             block = audio.read_samples(self._decoder, count)

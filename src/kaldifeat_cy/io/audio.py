@@ -14,6 +14,7 @@ import numpy as np
 
 from .._core.wavfile import duration as duration
 from ..arrays import Floats, Waveform
+from ..interrupts import interrupts_held
 from . import wav
 from .config import StrPath
 from .objects import ObjectReader
@@ -35,6 +36,20 @@ def _decoder_class() -> Any:
     import soundfile
 
     class Decoder(soundfile.SoundFile):  # type: ignore[misc]
+        def __init__(self, source: io.BytesIO | int) -> None:
+            """Audio in memory is read through callbacks, in which Ctrl-C would pass for the end of the file."""
+            self._guard: Any = contextlib.nullcontext if isinstance(source, int) else interrupts_held
+            with self._guard():
+                super().__init__(source)
+
+        def seek(self, *position: int) -> Any:
+            with self._guard():
+                return super().seek(*position)
+
+        def buffer_read_into(self, buffer: Waveform, dtype: str) -> Any:
+            with self._guard():
+                return super().buffer_read_into(buffer, dtype)
+
         def seekable(self) -> bool:
             """Else soundfile seeks after each read, which disturbs MP3 and fails in FLAC of unknown length."""
             return False

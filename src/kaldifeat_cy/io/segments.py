@@ -53,7 +53,7 @@ def segment_span(count: int, rate: int, segment: Segment, min_length: float, max
         raise ValueError(f"{times} passes the end of the recording {segment.recording}, which lasts {length:g} s")
     end = length if segment.end < 0 else min(segment.end, length)
     if (seconds := end - segment.start) < single(min_length):
-        raise ValueError(f"the segment lasts {seconds:.9g} s, less than the minimum of {single(min_length):.9g} s")
+        raise ValueError(f"the segment lasts {seconds:g} s, which is not above the minimum of {min_length:g} s")
     return range(count)[int(segment.start * rate + 0.5) : int(end * rate + 0.5)]
 
 
