@@ -79,6 +79,17 @@ def test_cmvn_covers_features_and_pitch_but_the_ivectors_see_neither(folder):
     np.testing.assert_array_equal(frames[:, 16:], fed(load(folder)).read()[:, 13:])
 
 
+def test_cmvn_over_revised_pitch_does_not_drift_in_a_long_stream(folder):
+    """Frames of noise are revised the most. The audio repeats with the window, so the normalised columns sum to 0."""
+    noise = np.random.RandomState(0).randint(-300, 300, 8000).astype(np.int16)
+    pitch = {"add_pitch": True, "online_pitch_config": {"normalization_right_context": 0}}
+    cmvn = {"cmvn_config": {"cmn_window": 100}, "global_cmvn_stats": folder / "global_cmvn.stats"}
+    info = kf.OnlinePipelineInfo(dither=0, **pitch, **cmvn)
+    frames = drain(kf.OnlineFeaturePipeline(info), 1600, np.tile(np.r_[AUDIO[:8000], noise], 320))
+    drifted, later = (abs(frames[start : start + 1000].mean(axis=0)).max() for start in (29000, 30500))
+    assert later < 0.1 and drifted > 3
+
+
 def test_each_half_has_its_own_latency_and_only_read_forgets(folder):
     pipeline = kf.OnlineFeaturePipeline(load(folder))
     inputs, ivectors = pipeline.input_feature, pipeline.ivector_feature

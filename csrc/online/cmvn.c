@@ -150,6 +150,12 @@ void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const f
     cmvn->kernels->add(cmvn->window, after, cmvn->dim, sign);
 }
 
+void kfc_online_cmvn_resum(kfc_online_cmvn *cmvn) {
+    memset(cmvn->window, 0, stats_size(cmvn->dim) * sizeof(double));
+    for (int64_t t = cmvn->frames.begin; t < cmvn->frames.end; t++)
+        cmvn->kernels->add(cmvn->window, kfc_queue_at(&cmvn->frames, t), cmvn->dim, 1);
+}
+
 bool kfc_online_cmvn_run(kfc_online_cmvn *cmvn, const float *frames, size_t count, float *out) {
     for (size_t t = 0, dim = cmvn->dim; t < count; t++) {
         if (!kfc_online_cmvn_advance(cmvn, frames + t * dim, cmvn->norm)) return false;

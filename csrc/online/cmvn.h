@@ -45,6 +45,9 @@ bool kfc_online_cmvn_advance(kfc_online_cmvn *cmvn, const float *frame, float *n
 /* The window's statistics added a frame (`sign` 1) or took it away (-1) as `before`; let it have been `after`. */
 void kfc_online_cmvn_recount(kfc_online_cmvn *cmvn, const float *before, const float *after, double sign);
 
+/* Sum the window's statistics anew from its frames. */
+void kfc_online_cmvn_resum(kfc_online_cmvn *cmvn);
+
 /* kfc_online_cmvn_apply without its checks. False if memory is short. */
 bool kfc_online_cmvn_run(kfc_online_cmvn *cmvn, const float *frames, size_t count, float *out);
 

@@ -9,7 +9,7 @@
 #include "online/pipeline_model.h"
 #include "online/stream.h"
 
-enum { STRETCH = 20 };
+enum { STRETCH = 20, DRIFTING_FRAMES = 30000 };
 
 typedef struct {
     kfc_stream stream;
@@ -80,7 +80,9 @@ static kfc_status write_raw(pipeline *self, int64_t first, int64_t end, float *o
 }
 
 /* Later audio revises pitch, so the CMVN depends on when it fetches a frame. Kaldi's does so as the frame enters the
- * window and as it leaves; again for all that did either in a STRETCH, when the next one starts; and for a state. */
+ * window and as it leaves; again for all that did either in a STRETCH, when the next one starts; and for a state.
+ * A frame that leaves with another value than it entered with leaves the difference in the sums for good, and these add
+ * up. For DRIFTING_FRAMES we drift as Kaldi does; from then on the sums are made anew once in each window. */
 
 /* Bring the window's frames before `end` up to date. */
 static kfc_status revise_window(pipeline *self, int64_t end, kfc_error *err) {
@@ -110,6 +112,10 @@ static kfc_status advance_cmvn(pipeline *self, int64_t first, int64_t end, kfc_e
     if (self->pitch && at == 0) {
         KFC_TRY(recount(self, self->entered, first, 1, err));
         KFC_TRY(recount(self, self->left, first - length, -1, err));
+        if (first >= DRIFTING_FRAMES && (first - DRIFTING_FRAMES) % length < STRETCH) {
+            KFC_TRY(revise_window(self, first, err));
+            kfc_online_cmvn_resum(self->cmvn);
+        }
     }
     KFC_TRY(write_raw(self, first, end, self->entered + at, dim, err));
     KFC_TRY(revise_window(self, end - length, err));
