@@ -24,6 +24,28 @@ static void stack(const kfc_plan *plan, kfc_wave wave) {
     run_stream(stream, wave, job.out, rows, NULL);
 }
 
+static void compute_in_stages(const kfc_plan *plan, kfc_wave wave, size_t frames) {
+    size_t points = kfc_plan_fft_length(plan), size = frames * kfc_plan_dim(plan);
+    float *energies = BUFFER(float, frames), *out = BUFFER(float, size);
+    kfc_job job = {wave, 1, 0, frames, BUFFER(float, frames *points), frames * points};
+    UNLESS_REFUSED(kfc_extract_windows(plan, NULL, &job, energies, err));
+    if (accepted(kfc_compute_from_windows(plan, NULL, job.out, energies, frames, out, size, err)))
+        check_finite(out, size);
+    const float *power = take_floats(frames * (points / 2 + 1));
+    if (accepted(kfc_compute_from_power(plan, NULL, power, energies, frames, out, size, err))) check_finite(out, size);
+}
+
+static void lay_out_for_whisper(const kfc_plan *plan, kfc_wave wave) {
+    size_t padded = wave.count + take(2000), frames = kfc_plan_num_frames(plan, padded), dim = kfc_plan_dim(plan);
+    if (frames * KFC_MAX(kfc_plan_fft_length(plan), dim) > MAX_POINTS) return;
+    size_t audible = kfc_whisper_num_audible(plan, wave.count, padded);
+    kfc_job job = {wave, 1, 0, audible, BUFFER(float, dim *frames), dim * frames};
+    float peak = -INFINITY;
+    UNLESS_REFUSED(kfc_whisper_compute(plan, &job, padded, frames, &peak, err));
+    UNLESS_REFUSED(kfc_whisper_normalize(job.out, job.capacity, dim, frames, audible, frames, peak, err));
+    check_finite(job.out, job.capacity);
+}
+
 void fuzz(void) {
     const kfc_option_table *tables[] = {kfc_fbank_options(), kfc_mfcc_options(), kfc_plp_options(),
                                         kfc_spectrogram_options(), kfc_whisper_options()};
@@ -46,4 +68,6 @@ void fuzz(void) {
     OK(kfc_plan_stream(plan, 1, &stream, err));
     run_stream(stream, wave, take(2) ? NULL : out, frames, NULL);
     if (take(2)) stack(plan, wave);
+    if (take(2)) compute_in_stages(plan, wave, frames);
+    if (take(2)) lay_out_for_whisper(plan, wave);
 }

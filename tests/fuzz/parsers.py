@@ -95,7 +95,7 @@ def config(data):
 
 
 def specifier(data):
-    text = os.fsdecode(confined(data))
+    text = os.fsdecode(confined(data).replace(b"\0", b""))  # which no command line can hold
     with refusal(""):
         parse_wspecifier(text)
     with refusal("", (ValueError, OSError)):
