@@ -143,9 +143,10 @@ static void mix(const kfc_mix *job) {
     if (column < m.dim) mix_columns(&m, column, m.dim - column);
 }
 
-static void add_sums(const float *rows, size_t stride, size_t count, size_t dim, double *sums) {
+static void add_sums(const float *start, size_t stride, size_t count, size_t dim, double *sums) {
     enum { HALF = KFC_LANES / 2, GROUP = 8 };
-    for (size_t first = 0; first < count; first += GROUP, rows += GROUP * stride) {
+    for (size_t first = 0; first < count; first += GROUP) {
+        const float *rows = start + first * stride;
         size_t group = KFC_MIN(GROUP, count - first), column = 0;
         for (; column + HALF <= dim; column += HALF) {
             vd sum = vd_load(sums + column), squares = vd_load(sums + dim + column);

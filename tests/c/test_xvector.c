@@ -41,6 +41,7 @@ static void row_sums_follow_the_formula(void) {
         CHECK_NEAR(sums[d], sum, 1e-5);
         CHECK_NEAR(sums[IN + d], squares, 1e-5);
     }
+    OK(kfc_add_row_sums(in, &(kfc_row_range){0, 1}, 1, SIZE_MAX, sums, 2 * IN, err)); /* one row takes no step */
 }
 
 static void chunks_ascend_inside_the_utterance(void) {
