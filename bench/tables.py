@@ -55,7 +55,9 @@ def feature_tool_rows(folder: Path, dim: int) -> Iterator[Row]:
         for key, features in kf.read_table(f"ark:{folder}/packed.ark"):
             writer[key] = features[:, 0] > 50
     for name, args in FEATURE_TOOLS.items():
-        label = f"{name}, {dim} columns, 10 h, net"
+        if name.startswith("copy-vector") and dim != 40:  # its input is the same at any width
+            continue
+        label = f"{name}, 10 h, net" if name.startswith("copy-vector") else f"{name}, {dim} columns, 10 h, net"
         yield from compare_tool(label, name.split()[0], *args, target=1, net=True, cwd=folder)
 
 
