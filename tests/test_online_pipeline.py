@@ -168,6 +168,15 @@ def test_states_carry_over_and_survive_pickle_with_the_info(tmp_path):
     assert (results[0][5] != alone[5]).all()
 
 
+@pytest.mark.parametrize("frames", [0, 1e-40])
+def test_a_state_that_remembers_next_to_nothing_can_be_set(folder, frames):
+    info = load(folder, ivectors={"max_remembered_frames": frames})
+    first, second = fed(info), fed(info)
+    expected = first.read()
+    second.set_adaptation_state(first.get_adaptation_state())
+    np.testing.assert_allclose(second.read(), expected, atol=1e-6)
+
+
 def test_freezing_applies_the_last_statistics_to_every_frame(folder):
     pipeline = fed(load(folder, cmvn_config={"cmn_window": 50}, global_cmvn_stats=MODEL.stats))
     pipeline.freeze_cmvn()

@@ -199,6 +199,7 @@ void kfc_cmvn_state_add(const kfc_online_cmvn *cmvn, double *state, kfc_features
 
 void kfc_cmvn_state_limit(double *state, size_t dim, double max_frames) {
     double *speaker = state + 1, count = speaker[dim];
+    if (max_frames < FLT_EPSILON) max_frames = 0; /* check_stats refuses a count that is all but 0 */
     if (count > max_frames)
         for (size_t i = 0; i < stats_size(dim); i++) speaker[i] *= max_frames / count;
 }
