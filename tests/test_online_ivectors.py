@@ -70,6 +70,7 @@ def test_a_solve_that_gets_worse_is_replaced_by_the_exact_one(folder, simd):
 
 def test_statistics_without_a_solution_keep_the_last_estimate(folder):
     assert not solve_state(load(folder), -np.eye(22), np.ones(22)).any()
+    assert not solve_state(load(folder), np.eye(22), np.full(22, 1e100)).any()  # none that a float can hold
 
 
 def test_repeat_holds_each_estimate_for_its_period_and_consumes_the_tail(folder):

@@ -1,5 +1,6 @@
 #include "online/ivector_stats.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -130,6 +131,12 @@ static bool solve_exactly(kfc_ivector_stats *stats) {
     return true;
 }
 
+static bool fits_floats(const double *values, size_t count) {
+    int fits = 1;
+    for (size_t i = 0; i < count; i++) fits &= fabs(values[i]) <= FLT_MAX / 2;
+    return fits;
+}
+
 void kfc_ivector_stats_solve(kfc_ivector_stats *stats) {
     const kfc_ivector_model *model = stats->model;
     size_t bytes = model->shape.padded_dim * sizeof(double);
@@ -140,10 +147,13 @@ void kfc_ivector_stats_solve(kfc_ivector_stats *stats) {
 
     double *before = memcpy(stats->scratch + KFC_SOLVER_VECTORS * model->shape.padded_dim, stats->estimate, bytes);
     int steps = (int)KFC_MIN(SOLVER_STEPS, model->shape.dim + 5);
-    if (model->kernels->solve(&model->shape, stats->quadratic, stats->linear, steps, stats->estimate, stats->scratch))
-        return;
-    memcpy(stats->estimate, before, bytes);
-    if (!solve_exactly(stats)) memcpy(stats->estimate, before, bytes);
+    bool solved =
+        model->kernels->solve(&model->shape, stats->quadratic, stats->linear, steps, stats->estimate, stats->scratch);
+    if (!solved) {
+        memcpy(stats->estimate, before, bytes);
+        solved = solve_exactly(stats);
+    }
+    if (!solved || !fits_floats(stats->estimate, model->shape.dim)) memcpy(stats->estimate, before, bytes);
 }
 
 void kfc_ivector_stats_output(const kfc_ivector_stats *stats, float *out) {
