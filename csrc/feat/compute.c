@@ -7,6 +7,8 @@
 #include "base/status.h"
 #include "feat/plan.h"
 
+enum { FRAMES_BETWEEN_CHECKS = 16 }; /* few enough for the check to leave their samples in the cache */
+
 struct kfc_workspace {
     const kfc_plan *plan;
     void *vectors;
@@ -109,6 +111,8 @@ static void add_frames(lanes *l, kfc_excerpt excerpt, uint64_t seed, int64_t fra
             l->group.noise_step[l->used] = (uint32_t)(noise >> 32) | 1;
         }
         count -= run;
+        uintptr_t unchecked = (uintptr_t)(end - excerpt.offset + FRAMES_BETWEEN_CHECKS * framing->shift);
+        l->group.ahead = (uintptr_t)excerpt.wave.samples + unchecked * (excerpt.wave.type == KFC_INT16 ? 2 : 4);
         if (l->used == width) run_group(l);
     }
 }
@@ -121,7 +125,6 @@ void kfc_compute_excerpt(const kfc_plan *plan, kfc_workspace *work, kfc_excerpt 
 }
 
 static kfc_status add_job(lanes *l, const kfc_job *job, size_t dim, kfc_error *err) {
-    enum { FRAMES_BETWEEN_CHECKS = 16 }; /* few enough for the check to leave their samples in the cache */
     const kfc_framing *framing = &l->plan->framing;
     KFC_TRY(kfc_check_wave(job->wave, err));
     size_t total = kfc_plan_num_frames(l->plan, job->wave.count);

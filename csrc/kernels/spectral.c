@@ -4,6 +4,8 @@
 #include "kernels/dither.h"
 #include "kernels/transpose.h"
 
+enum { CACHE_LINE = 64 };
+
 #define STAGE static __attribute__((noinline))
 
 /* Remove the mean, pre-emphasise and apply the window, in place. Returns the energy between the first two steps. */
@@ -62,7 +64,8 @@ STAGE vf load_power(const kfc_fft *fft, const kfc_group *group, vf *spectrum, vf
     return (2 * sum - scratch[0] - (fft->length % 2 ? (vf){0} : scratch[last])) / (float)fft->length;
 }
 
-STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out) {
+/* Also asks for a later group's samples, a few lines with each filter: asking for all at once would stall. */
+STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out, uintptr_t ahead) {
     const kfc_mel_bank bank = recipe->mel;
     const kfc_mel_tap *tap = bank.taps;
     if (recipe->magnitude)
@@ -70,6 +73,7 @@ STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out) {
     vf rising = {0};
     for (; tap < bank.taps + bank.ends[0]; tap++) rising = vf_fma(vf_splat(tap->rising), spectrum[tap->slot], rising);
     for (size_t filter = 0; filter < bank.num_filters; filter++) {
+        KFC_UNROLL for (int i = 0; i < KFC_LANES; i += 8, ahead += CACHE_LINE) __builtin_prefetch((void *)ahead, 0, 2);
         vf risen = rising, falling = rising = (vf){0};
         for (const kfc_mel_tap *end = bank.taps + bank.ends[filter + 1]; tap < end; tap++) {
             vf power = spectrum[tap->slot];
@@ -100,22 +104,22 @@ STAGE void pack_spectrum(const kfc_fft *fft, const vf *spectrum, vf *out) {
 }
 
 /* Everything after the FFT, with the energy or C0 in the first column. */
-static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *mel, vf *scratch) {
+static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *mel, vf *scratch, uintptr_t ahead) {
     size_t filters = recipe->mel.num_filters;
     switch (recipe->feature) {
     case KFC_FBANK:
         out += recipe->dim - filters;
-        apply_filters(recipe, spectrum, out);
+        apply_filters(recipe, spectrum, out, ahead);
         if (recipe->logarithm) take_logs(out, filters, recipe->mel_floor);
         for (size_t i = 0; recipe->decimal && i < filters; i++) out[i] *= 0.434294482f;
         break;
     case KFC_MFCC:
-        apply_filters(recipe, spectrum, mel);
+        apply_filters(recipe, spectrum, mel, ahead);
         take_logs(mel, filters, recipe->mel_floor);
         cosine_transform(&recipe->cosines, mel, scratch, out);
         break;
     case KFC_PLP:
-        apply_filters(recipe, spectrum, mel);
+        apply_filters(recipe, spectrum, mel, ahead);
         perceptual_cepstra(recipe, mel, scratch, out);
         break;
     case KFC_SPECTROGRAM:
@@ -123,6 +127,13 @@ static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *m
         take_logs(out, recipe->dim, FLT_EPSILON);
         break;
     case KFC_RAW_FFT: pack_spectrum(&recipe->fft, spectrum, out); break;
+    }
+}
+
+/* A long output is not in the cache. The FFT gives its rows time to arrive. */
+KFC_INLINE void prefetch_output(const kfc_group *group, size_t dim) {
+    for (size_t at = 0; at < dim && at < 128; at += CACHE_LINE / sizeof(float)) {
+        KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) __builtin_prefetch(group->out[lane] + at, 1);
     }
 }
 
@@ -145,10 +156,11 @@ static void run(const kfc_recipe *recipe, kfc_route route, kfc_group *group, voi
             load_rows(group, filled, data);
         else
             log_energy = make_windows(recipe, group, data, recipe->energy == KFC_RAW_ENERGY);
+        prefetch_output(group, recipe->dim);
         if (recipe->energy == KFC_WINDOWED_ENERGY) energy = sum_of_squares(data, filled);
         KFC_KERNELS(kfc_fft_kernels).transform(fft, data, filled, recipe->feature != KFC_RAW_FFT);
     }
-    make_features(recipe, data, out, mel, scratch);
+    make_features(recipe, data, out, mel, scratch, group->ahead);
 
     if (recipe->energy == KFC_WINDOWED_ENERGY)
         log_energy = vf_log(vf_max(energy, vf_splat(recipe->windowed_energy_floor)));

@@ -60,6 +60,7 @@ typedef enum {
 typedef struct {
     const float *in[KFC_MAX_LANES];
     float *out[KFC_MAX_LANES];
+    uintptr_t ahead; /* where a later group's samples probably are; only ever prefetched */
     uint32_t noise_start[KFC_MAX_LANES], noise_step[KFC_MAX_LANES];
     float log_energy[KFC_MAX_LANES]; /* written on the way to windows, read on the way from windows or power */
 } kfc_group;
