@@ -1,6 +1,7 @@
 """The online pipeline, i-vectors and online CMVN against Kaldi's tools, and the memory of open pipelines."""
 
 import functools
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -83,6 +84,7 @@ def _from_python(model: Path) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Kaldi starts eight threads to prepare the model
     model, dump, discard = harness.data_dir() / "online-full", "online2-wav-dump-features", "ark:/dev/null"
     with harness.scratch() as folder:
         speakers, audio, mfcc = _write_inputs(folder, model)
