@@ -66,8 +66,8 @@ KNF_NAMES = {
 }
 
 
-def seconds_of(work: Work) -> float:
-    return measure(work, budget=0.1, turns=1)[0]
+def seconds_of(work: Work, turns: int = 2) -> float:
+    return measure(work, budget=0.1, turns=turns)[0]
 
 
 def knf(feature: str, options: Options, wave: Floats) -> None:
@@ -129,7 +129,9 @@ class Case:
     @functools.cached_property
     def peers(self) -> dict[str, float]:
         part = self.wave[: PEER_SECONDS * self.rate]
-        times = {name: seconds_of(work) for name, work in python_peers(self.feature, self.options, part).items()}
+        times = {
+            name: seconds_of(work, turns=1) for name, work in python_peers(self.feature, self.options, part).items()
+        }
         times["Kaldi"] = self.native_seconds("kaldi", part)
         return {name: seconds * len(self.wave) / len(part) for name, seconds in times.items()}
 
@@ -140,7 +142,7 @@ class Case:
         copies = max(round(seconds * self.rate / len(clip)), 1)
         (self.folder / "many.scp").write_text("".join(f"{copy}{line}" for copy in range(copies)))
         run = tool(f"compute-{name}-feats", *as_flags(self.options), f"scp:{self.folder}/many.scp", "ark:/dev/null")
-        whole, start_up = measure(run, tool(f"compute-{name}-feats", "--help"), budget=0.4, turns=1)
+        whole, start_up = measure(run, tool(f"compute-{name}-feats", "--help"), budget=0.6)
         return max(whole - start_up, 1e-3) / copies * len(self.pcm) / len(clip)
 
     def time(self, interface: str) -> tuple[float, dict[str, float]]:

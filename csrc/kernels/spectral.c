@@ -85,10 +85,11 @@ STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out, uintpt
 }
 
 /* Also overwrites up to three vectors past `count`. */
-STAGE void take_logs(vf *values, size_t count, float floor) {
+STAGE void take_logs(vf *values, size_t count, float floor, float scale) {
     for (size_t at = count; at % 4; at++) values[at] = (vf){0};
     for (size_t at = 0; at < count; at += 4) {
-        KFC_UNROLL for (int i = 0; i < 4; i++) values[at + i] = vf_log(vf_max(values[at + i], vf_splat(floor)));
+        KFC_UNROLL for (int i = 0; i < 4; i++) values[at + i] =
+            vf_scaled_log(vf_max(values[at + i], vf_splat(floor)), scale);
     }
 }
 
@@ -110,12 +111,11 @@ static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *m
     case KFC_FBANK:
         out += recipe->dim - filters;
         apply_filters(recipe, spectrum, out, ahead);
-        if (recipe->logarithm) take_logs(out, filters, recipe->mel_floor);
-        for (size_t i = 0; recipe->decimal && i < filters; i++) out[i] *= 0.434294482f;
+        if (recipe->logarithm) take_logs(out, filters, recipe->mel_floor, recipe->decimal ? 0.434294482f : 1);
         break;
     case KFC_MFCC:
         apply_filters(recipe, spectrum, mel, ahead);
-        take_logs(mel, filters, recipe->mel_floor);
+        take_logs(mel, filters, recipe->mel_floor, 1);
         cosine_transform(&recipe->cosines, mel, scratch, out);
         break;
     case KFC_PLP:
@@ -124,7 +124,7 @@ static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *m
         break;
     case KFC_SPECTROGRAM:
         for (size_t bin = 0; bin < recipe->dim; bin++) out[bin] = spectrum[recipe->fft.slots[bin]];
-        take_logs(out, recipe->dim, FLT_EPSILON);
+        take_logs(out, recipe->dim, FLT_EPSILON, 1);
         break;
     case KFC_RAW_FFT: pack_spectrum(&recipe->fft, spectrum, out); break;
     }

@@ -20,13 +20,17 @@ KFC_INLINE vf vf_split_exponent(vf x, vf *exponent) {
     return (vf)((bits & 0x7fffff) + SQRT_HALF) - 1.0f;
 }
 
-/* The natural logarithm of a positive normal number. The polynomial is within 4e-8. */
-KFC_INLINE vf vf_log(vf x) {
+/* `scale` times the natural logarithm of a positive normal number. The polynomial is within 4e-8. */
+KFC_INLINE vf vf_scaled_log(vf x, float scale) {
     static const float fit[] = {-0.100346172f, 0.163356474f, -0.173259961f, 0.198882769f,
                                 -0.24961465f,  0.333352614f, -0.500005844f, 1.0f};
     vf exponent, f = vf_split_exponent(x, &exponent);
-    return vf_fma(exponent, vf_splat(KFC_LN2), f * vf_polynomial(f, fit, 8));
+    float scaled[8]; /* in a loop, these are computed once */
+    KFC_UNROLL for (int i = 0; i < 8; i++) scaled[i] = scale * fit[i];
+    return vf_fma(exponent, vf_splat(scale * KFC_LN2), f * vf_polynomial(f, scaled, 8));
 }
+
+KFC_INLINE vf vf_log(vf x) { return vf_scaled_log(x, 1); }
 
 /* e^x, with x clamped to [-87, 88]. The polynomial is within 4e-9 on +-ln(2)/2. */
 KFC_INLINE vf vf_exp(vf x) {

@@ -1,6 +1,5 @@
 """Seeds for the core's counter-based random numbers."""
 
-import contextlib
 import operator
 import os
 import zlib
@@ -13,10 +12,13 @@ def check_seed(seed: Any) -> int | None:
     """`seed` if it is None, which asks for fresh randomness, or an integer that fits 64 bits."""
     if seed is None:
         return None
-    with contextlib.suppress(TypeError):
-        if 0 <= (number := operator.index(seed)) < 2**64:
-            return number
-    raise OptionError(f"seed={seed!r:.80} is not valid; use 0 to 2**64 - 1, or None for a fresh one")
+    try:
+        number = operator.index(seed)
+    except TypeError:
+        number = -1
+    if not 0 <= number < 2**64:
+        raise OptionError(f"seed={seed!r:.80} is not valid; use 0 to 2**64 - 1, or None for a fresh one")
+    return number
 
 
 def draw_seed(seed: int | None) -> int:
