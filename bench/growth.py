@@ -34,6 +34,11 @@ print(elapsed, (peak * 1024 - held) / 1e6)
 """
 
 
+def run(command: list[str]) -> list[float]:
+    output = subprocess.check_output(command, env=os.environ | ONE_THREAD, stderr=subprocess.DEVNULL)
+    return [float(word) for word in output.split()]
+
+
 def rows() -> Iterator[Row]:
     with scratch() as folder:
         sizes = [360 * SCALE, 3600 * SCALE]
@@ -47,8 +52,7 @@ def rows() -> Iterator[Row]:
                     arguments = [f"compute-{feature}-feats", f"scp:{scp}", str(round(seconds / 10))]
                     command = [sys.executable, "-c", TEMPLATE.format(*program), name, *arguments]
                     command.append(str(scp.with_name("utt000000.wav")))
-                    output = subprocess.check_output(command, env=os.environ | ONE_THREAD, stderr=subprocess.DEVNULL)
-                    results.append([float(word) for word in output.split()])
+                    results.append(min(run(command) for _ in range(2)))
                 (short, short_peak), (long, long_peak) = results
                 note = f"{short_peak:.0f} MB, then {long_peak:.0f} MB"
                 yield Row(label, "ten times a tenth", long, 10 * short, 0.67, note)
