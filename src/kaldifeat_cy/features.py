@@ -130,7 +130,8 @@ class SpectralComputer(Computer):
         points = _POINTS_PER_FFTW_CALL if self._fftw else _POINTS_PER_TASK
         if threads > 1:
             share = sum(map(len, outs)) * plan.frame_cost // threads
-            points = min(points, max(share, _LEAST_POINTS_PER_THREAD))
+            tasks_each = share // points + 1  # of equal size, so that no thread is left with the last one
+            points = min(points, max(share // tasks_each, _LEAST_POINTS_PER_THREAD))
         tasks = _cut_into_tasks(outs, (points // plan.frame_cost | 15) + 1)
         compute = functools.partial(self._compute_with_fftw, plan) if self._fftw else plan.compute
         run_tasks(lambda index: compute(waves, outs, seeds, tasks[index]), len(tasks), threads)
