@@ -89,7 +89,8 @@ def python_peers(feature: str, options: Options, wave: Floats) -> dict[str, Work
     if feature in ("fbank", "mfcc"):
         peers["kaldi-native-fbank"] = partial(knf, feature, options, wave)
     if feature in ("fbank", "mfcc", "spectrogram"):
-        peers["torchaudio"] = partial(getattr(torchaudio_kaldi(), feature), torch.from_numpy(wave)[None], **options)
+        if options.get("window_type") != "sine":  # which torchaudio lacks
+            peers["torchaudio"] = partial(getattr(torchaudio_kaldi(), feature), torch.from_numpy(wave)[None], **options)
         if options == FEATURES[feature] | {"sample_frequency": rate}:
             name = {"spectrogram": "LogSpectrogram"}.get(feature, feature.capitalize())
             kind = getattr(lhotse.features.kaldi.extractors, name)

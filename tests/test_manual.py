@@ -21,15 +21,13 @@ def python_blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path):
     script = "\n".join(python_blocks(page))
-    for extra in sorted(
-        set(re.findall(r"^(?:import|from) (\w+)", script, re.MULTILINE)) & {"torch", "lhotse", "onnxruntime"}
-    ):
-        pytest.importorskip(extra)
     (tmp_path / "examples").mkdir()
     for folder in (tmp_path, tmp_path / "examples"):
         shutil.copy(ROOT / "examples" / "speech.wav", folder)
     (tmp_path / "page.py").write_text(script, encoding="utf-8")
     result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    if missing := re.search(r"No module named '(torch|lhotse|matplotlib|onnxruntime)'", result.stderr):
+        pytest.skip(f"{missing[1]} is not installed")
     assert result.returncode == 0, result.stderr
 
 
