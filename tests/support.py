@@ -98,3 +98,9 @@ def write_archive(path, entries, modifiers="b", **options):
         for key, value in dict(entries).items():
             writer[key] = value
     return f"ark:{path}"
+
+
+def assert_alike(actual, expected, **arguments):
+    """assert_allclose with the same shape and type too, which NumPy 1 cannot ask for."""
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(actual, expected, **arguments)

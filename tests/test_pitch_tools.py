@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 import kaldifeat_cy as kf
-from support import run_kaldi, run_ours, voice
+from support import assert_alike, run_kaldi, run_ours, voice
 from support_pitch import PROCESSED, QUIET, RAW, assert_like_kaldi, run_tool, write_wavs
 
 PROCESS = "process-kaldi-pitch-feats"
@@ -45,7 +45,7 @@ def test_post_processing_kaldis_pitch_gives_kaldis_output(tmp_path):
     options = {**QUIET, "add_raw_log_pitch": True, "delay": 3, "normalization_left_context": 20, "delta_window": 4}
     ours, theirs = (run_tool(run, PROCESS, options, source, tmp_path) for run in (run_ours, run_kaldi))
     for our_matrix, their_matrix in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(our_matrix, their_matrix, atol=1e-5, rtol=0, strict=True)
+        assert_alike(our_matrix, their_matrix, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("tool", [RAW, PROCESSED])

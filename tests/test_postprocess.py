@@ -9,6 +9,7 @@ import kaldifeat_cy as kf
 import reference_postprocess as reference
 from kaldifeat_cy import rows
 from reference_postprocess import features
+from support import assert_alike
 
 SHAPES = [(frames, dim) for frames in (1, 2, 5, 23, 211) for dim in (1, 3, 8, 13, 16, 33)]
 TRANSFORM = features(7, 6, seed=1)
@@ -27,7 +28,7 @@ def test_statistics_match_float64_with_and_without_weights(simd):
     for frames, dim in SHAPES:
         x = features(frames, dim)
         weights = np.random.RandomState(0).choice([0, 0, 1, 0.3, -0.5], frames).astype(np.float32)
-        assert_allclose(kf.compute_cmvn_stats(x), reference.cmvn_stats(x), rtol=1e-12, strict=True)
+        assert_alike(kf.compute_cmvn_stats(x), reference.cmvn_stats(x), rtol=1e-12)
         assert_allclose(kf.compute_cmvn_stats(x, weights), reference.cmvn_stats(x, weights), rtol=1e-11, atol=1e-11)
 
 

@@ -2,13 +2,13 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import kaldifeat_cy as kf
 from kaldifeat_cy.io.tables import write_object
 from postprocess_cases import CASES, run_case, write_inputs, write_table
 from reference_postprocess import features
-from support import GOLDEN, as_flags, run_kaldi, run_ours, voice
+from support import GOLDEN, as_flags, assert_alike, run_kaldi, run_ours, voice
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 def assert_tables_close(ours, theirs, atol):
     assert list(ours) == list(theirs)
     for key, value in theirs.items():
-        assert_allclose(ours[key], value, rtol=1e-6, atol=atol, strict=True, err_msg=key)
+        assert_alike(ours[key], value, rtol=1e-6, atol=atol, err_msg=key)
 
 
 def compare(tool, *args, atol=0):
