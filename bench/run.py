@@ -15,7 +15,7 @@ PARTS = ["spectral", "native", "pitch", "tables", "postprocess", "online", "chun
 PARTS += ["sweep", "growth"]
 RESULTS = ROOT / "build" / "bench"
 PAGE = ROOT / "docs" / "performance.md"
-ASIDE = {"our fbank", "one thread", "our Python", "ten times a tenth"}  # not peers
+NOT_PEERS = ("our ", "one thread", "ten times", "products alone", "decoding alone", "importing NumPy")
 
 
 def run(part: str) -> None:
@@ -64,7 +64,7 @@ def sweep_table(rows: list[Row]) -> str:
 def draw_chart(results: dict[str, list[Row]]) -> None:
     from matplotlib.figure import Figure
 
-    ratios = {part: [row.ratio for row in rows if row.peer not in ASIDE] for part, rows in results.items()}
+    ratios = {part: [r.ratio for r in rows if not r.peer.startswith(NOT_PEERS)] for part, rows in results.items()}
     ratios = {part: values for part, values in ratios.items() if values}
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes = figure.subplots()
