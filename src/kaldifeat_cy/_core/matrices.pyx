@@ -222,7 +222,7 @@ cdef class ArrayFormat:
                 wanted = ("a matrix or a vector", "a vector", "a matrix")[self.ndim]
                 raise ValueError(f"expected {wanted}, not an array of shape {array.shape}")
             if not binary:
-                return _format(np.require(array, requirements="CA"))
+                return _format(np.require(array, requirements=["C", "A"]))
             return binary_header(&view), array if PyBuffer_IsContiguous(&view, c"C") else array.copy()
         finally:
             PyBuffer_Release(&view)

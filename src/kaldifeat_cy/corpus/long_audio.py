@@ -34,10 +34,13 @@ def compute_long(
     if stream is None:
         with _mapped(blocks, scratch) as samples:
             return computer(samples, vtln_warp=warp, seed=seed)
-    values = bytearray()  # it grows in place, whereas joining a list would need the room twice
+    # It grows in place. Joining a list would need the room twice, and so does a bytearray in a free-threaded Python.
+    features, filled = np.empty((0, computer.dim), np.float32), 0
     for frames in _through(stream, blocks):
-        values += frames.data
-    return np.frombuffer(values, np.float32).reshape(-1, computer.dim)
+        if (end := filled + len(frames)) > len(features):
+            features.resize((end + end // 32, computer.dim), refcheck=False)
+        features[filled:end], filled = frames, end
+    return features[:filled]
 
 
 def _through(stream: Stream, blocks: Iterable[Waveform]) -> Iterator[Floats]:
