@@ -85,7 +85,7 @@ def write_page(results: dict[str, list[Row]]) -> None:
     for part, rows in results.items():
         if rows:
             text = (sweep_table if part == "sweep" else table)(rows)
-            page = re.sub(rf"(?s)(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", f"\n{text}\n", page)
+            page = re.sub(rf"(?s)(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", f"\n{text}\n", page, count=1)
     PAGE.write_text(page, encoding="utf-8")
     draw_chart(results)
 
