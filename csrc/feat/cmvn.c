@@ -114,6 +114,7 @@ kfc_status kfc_cmvn_skip_column(double *stats, size_t stats_size, size_t dim, si
 /* Statistics that were squared or stored in single precision give a constant column a variance of rounding error.
  * A column that truly varies as little exists too, so when the variance is that small, let the frames decide. */
 static bool is_constant(kfc_features features, size_t column, double mean, double variance) {
+    if (variance < KFC_MIN_VARIANCE) return true;
     if (variance > 4 * FLT_EPSILON * mean * mean) return false;
     for (size_t t = 0; t < features.frames; t++)
         if (fabs(features.values[t * features.dim + column] - mean) > 2 * FLT_EPSILON * fabs(mean)) return false;
