@@ -117,6 +117,12 @@ static const float *fetch(const kfc_plan *plan, kfc_excerpt excerpt, int64_t beg
     return staging;
 }
 
+/* Up to `count` samples, for prefetching. */
+static kfc_ahead samples_from(kfc_wave wave, int64_t first, int64_t count) {
+    uintptr_t start = (uintptr_t)wave.samples, size = wave.type == KFC_INT16 ? 2 : 4;
+    return (kfc_ahead){start + (uintptr_t)first * size, start + KFC_MIN((uintptr_t)(first + count), wave.count) * size};
+}
+
 static void add_frames(lanes *l, kfc_excerpt excerpt, uint64_t seed, int64_t frame, size_t count, float *out,
                        size_t stride) {
     const kfc_framing *framing = &l->plan->framing;
@@ -136,9 +142,11 @@ static void add_frames(lanes *l, kfc_excerpt excerpt, uint64_t seed, int64_t fra
             l->group.noise_step[l->used] = (uint32_t)(noise >> 32) | 1;
         }
         count -= run;
-        uintptr_t unchecked = (uintptr_t)(end - excerpt.offset + FRAMES_BETWEEN_CHECKS * framing->shift);
-        if (l->prefetch)
-            l->group.ahead = (uintptr_t)excerpt.wave.samples + unchecked * (excerpt.wave.type == KFC_INT16 ? 2 : 4);
+        if (l->prefetch) {
+            int64_t checked = end - excerpt.offset + (FRAMES_BETWEEN_CHECKS - (int64_t)width + 1) * framing->shift;
+            l->group.next_samples = samples_from(excerpt.wave, checked, (int64_t)width * framing->shift);
+            l->group.next_rows = (kfc_ahead){(uintptr_t)out, (uintptr_t)out + width * stride * sizeof(float)};
+        }
         if (l->used == width) run_group(l);
     }
 }
@@ -200,7 +208,12 @@ static kfc_status run_jobs(const kfc_plan *plan, kfc_workspace *work, const kfc_
     l.log_energy = log_energy;
     size_t dim = route == KFC_SAMPLES_TO_WINDOWS ? plan->recipe.fft.length : plan->recipe.dim, done = 0;
     kfc_status status = KFC_OK;
-    while (done < num_jobs && (status = add_job(&l, &jobs[done], 0, dim, err)) == KFC_OK) done++;
+    for (; done < num_jobs; done++) {
+        if (done + 1 < num_jobs) /* as far as its first check reaches; its own groups see to the rest */
+            l.group.next_recording = samples_from(jobs[done + 1].wave, 0,
+                                                  FRAMES_BETWEEN_CHECKS * plan->framing.shift + plan->framing.length);
+        if ((status = add_job(&l, &jobs[done], 0, dim, err)) != KFC_OK) break;
+    }
     close_lanes(&l);
     kfc_workspace_destroy(own);
     if (num_done) *num_done = done;

@@ -26,12 +26,13 @@ typedef struct {
 
 KFC_INLINE vc vc_add(vc a, vc b) { return (vc){a.re + b.re, a.im + b.im}; }
 KFC_INLINE vc vc_sub(vc a, vc b) { return (vc){a.re - b.re, a.im - b.im}; }
-KFC_INLINE vc vc_conj(vc a) { return (vc){a.re, -a.im}; }
+KFC_INLINE vc vc_times(vc a, float c) { return (vc){a.re * c, a.im * c}; }
 
 KFC_INLINE vc get(series from, size_t i) { return (vc){from.re[i * from.stride], from.im[i * from.stride]}; }
 
 KFC_INLINE vc get_twiddled(series from, size_t i) {
     vc x = get(from, i);
+    x = (vc){vf_in_register(x.re), vf_in_register(x.im)};
     if (i == 0) return x;
     vf re = vf_splat(from.twiddles[i - 1].re), im = vf_splat(from.twiddles[i - 1].im);
     return (vc){vf_fnma(x.im, im, x.re * re), vf_fma(x.re, im, x.im * re)};
@@ -74,19 +75,25 @@ KFC_INLINE double cos32(int k) {
 }
 KFC_INLINE double sin32(int k) { return cos32(k <= 8 ? 8 - k : k - 8); }
 
+/* A twiddle is cos * (1 - i tan). This is x times the second factor; the first can ride on the addition that follows.
+ */
+KFC_INLINE vc turn(vc x, int angle) { return vc_minus_i(x, (float)(sin32(angle) / cos32(angle)), x); }
+
 /* The split-radix step: outputs k, k + n/4, k + n/2 and k + 3n/4 of a DFT of size n. `u` and `v` are outputs k and
  * k + n/4 of the DFT of the even inputs; `y` and `z` output k of the DFTs of inputs 1 and 3 modulo 4.
- * Writing a twiddle as cos * (1 - i tan) lets every multiplication ride on an addition. */
+ * Both cosines could ride on the last additions, in 16 fused operations. Unless they are equal in size, 10 of those
+ * and 8 plain additions are faster, on a CPU that has adders beside its multipliers. */
 KFC_INLINE void split_radix(int n, int k, vc u, vc v, vc y, vc z, vc out[4]) {
     int angle = k * (32 / n);
-    float cosine = (float)cos32(angle), ratio = (float)(cos32(3 * angle) / cos32(angle));
-    y = vc_minus_i(y, (float)(sin32(angle) / cos32(angle)), y);
-    z = vc_minus_i(z, (float)(sin32(3 * angle) / cos32(3 * angle)), z);
+    double last = angle == 4 ? cos32(angle) : 1;
+    y = vc_times(turn(y, angle), (float)(cos32(angle) / last));
+    z = turn(z, 3 * angle);
+    float ratio = (float)(cos32(3 * angle) / last);
     vc sum = vc_plus(y, ratio, z), difference = vc_minus(y, ratio, z);
-    out[0] = vc_plus(u, cosine, sum);
-    out[2] = vc_minus(u, cosine, sum);
-    out[1] = vc_minus_i(v, cosine, difference);
-    out[3] = vc_plus_i(v, cosine, difference);
+    out[0] = vc_plus(u, (float)last, sum);
+    out[2] = vc_minus(u, (float)last, sum);
+    out[1] = vc_minus_i(v, (float)last, difference);
+    out[3] = vc_plus_i(v, (float)last, difference);
 }
 
 /* Complex DFTs of inputs first, first + step, and so on. */
@@ -168,23 +175,27 @@ KFC_INLINE void real_dft2(series in, int first, int step, series out) {
 }
 
 KFC_INLINE void real_combine(int n, series even, series one, series three, series out) {
-    vf sum = one.re[0] + three.re[0];
+    vf odd = one.re[0] + three.re[0];
     put(out, n / 4, (vc){even.re[n / 4], three.re[0] - one.re[0]});
-    put_real(out, 0, even.re[0] + sum);
-    put_real(out, n / 2, even.re[0] - sum);
+    put_real(out, 0, even.re[0] + odd);
+    put_real(out, n / 2, even.re[0] - odd);
     if (n >= 8) {
         const vf root = vf_splat((float)cos32(4));
         vc u = get(even, n / 8), turned = {one.re[n / 8] - three.re[n / 8], one.re[n / 8] + three.re[n / 8]};
         put(out, n / 8, (vc){vf_fma(root, turned.re, u.re), vf_fnma(root, turned.im, u.im)});
-        put(out, 3 * n / 8, (vc){vf_fnma(root, turned.re, u.re), -vf_fma(root, turned.im, u.im)});
+        put(out, 3 * n / 8, (vc){vf_fnma(root, turned.re, u.re), vf_fms(-root, turned.im, u.im)});
     }
+    /* The split-radix step, with one input and two outputs conjugated. In this order no sign has to be flipped. */
     KFC_UNROLL for (int k = 1; k < n / 8; k++) {
-        vc x[4];
-        split_radix(n, k, get(even, k), vc_conj(get(even, n / 4 - k)), get(one, k), get(three, k), x);
-        put(out, k, x[0]);
-        put(out, n / 2 - k, vc_conj(x[2]));
-        put(out, n / 4 + k, x[1]);
-        put(out, n / 4 - k, vc_conj(x[3]));
+        int angle = k * (32 / n);
+        vc y = vc_times(turn(get(one, k), angle), (float)cos32(angle)), z = turn(get(three, k), 3 * angle);
+        const vf cosine = vf_splat((float)cos32(3 * angle));
+        vc u = get(even, k), sum = {vf_fma(cosine, z.re, y.re), vf_fma(cosine, z.im, y.im)};
+        vc v = get(even, n / 4 - k), gap = {vf_fms(cosine, z.re, y.re), vf_fms(cosine, z.im, y.im)};
+        put(out, k, vc_add(u, sum));
+        put(out, n / 2 - k, (vc){u.re - sum.re, sum.im - u.im});
+        put(out, n / 4 + k, (vc){v.re - gap.im, gap.re - v.im});
+        put(out, n / 4 - k, (vc){v.re + gap.im, v.im + gap.re});
     }
 }
 

@@ -6,12 +6,17 @@ typedef struct {
     size_t columns, pitch;
 } grid;
 
+/* The lines to prefetch beside a DFT on so many vectors. Two passes then fetch 5/16 of the FFT's length for each lane,
+ * which is the usual shift. */
+KFC_INLINE int lines_for(size_t vectors) { return (int)((vectors * sizeof(vf) * 5 / 32 - 1) / KFC_CACHE_LINE + 1); }
+
 /* The real DFTs down the columns. Only the first `live` rows are read. */
-KFC_INLINE void real_pass(vf *samples, size_t filled, int rows, int live, grid to) {
+KFC_INLINE void real_pass(vf *samples, size_t filled, int rows, int live, grid to, kfc_ahead *ahead) {
     for (size_t at = filled; at < (size_t)live * to.columns; at++) samples[at] = (vf){0};
     for (size_t column = 0; column < to.columns; column++) {
         const series in = {.re = samples + column, .stride = to.columns, .live = live};
         const series out = {.re = to.first + column, .im = to.first + to.pitch + column, .stride = 2 * to.pitch};
+        kfc_prefetch(ahead, lines_for(rows));
         switch (rows) {
         case 32: real_dft32(in, 0, 1, out); break;
         case 16: real_dft16(in, 0, 1, out); break;
@@ -25,28 +30,29 @@ KFC_INLINE void real_pass(vf *samples, size_t filled, int rows, int live, grid t
 
 /* The usual lengths get code of their own, with constant offsets and no work on the padding: 25 ms fill 25 rows of
  * 32 at 8 and 16 kHz, and no more than 19 at 22.05, 44.1 and 48 kHz. */
-static __attribute__((noinline)) void first_pass(const kfc_fft *fft, vf *samples, size_t filled) {
+static __attribute__((noinline)) void first_pass(const kfc_fft *fft, vf *samples, size_t filled,
+                                                 kfc_ahead *restrict ahead) {
     const grid to = {samples + fft->offset, fft->columns, fft->pitch};
     if (fft->length == 256 && filled <= 25 * 8)
-        real_pass(samples, filled, 32, 25, (grid){samples, 8, 8});
+        real_pass(samples, filled, 32, 25, (grid){samples, 8, 8}, ahead);
     else if (fft->length == 512 && filled <= 25 * 16)
-        real_pass(samples, filled, 32, 25, (grid){samples, 16, 16});
+        real_pass(samples, filled, 32, 25, (grid){samples, 16, 16}, ahead);
     else if (fft->length == 512)
-        real_pass(samples, filled, 32, 32, (grid){samples, 16, 16});
+        real_pass(samples, filled, 32, 32, (grid){samples, 16, 16}, ahead);
     else if (fft->length == 1024 && filled <= 19 * 32)
-        real_pass(samples, filled, 32, 19, (grid){to.first, 32, 32 + KFC_FFT_GAP});
+        real_pass(samples, filled, 32, 19, (grid){to.first, 32, 32 + KFC_FFT_GAP}, ahead);
     else if (fft->length == 1024)
-        real_pass(samples, filled, 32, 32, (grid){to.first, 32, 32 + KFC_FFT_GAP});
+        real_pass(samples, filled, 32, 32, (grid){to.first, 32, 32 + KFC_FFT_GAP}, ahead);
     else if (fft->length == 2048 && filled <= 19 * 64)
-        real_pass(samples, filled, 32, 19, (grid){to.first, 64, 64 + KFC_FFT_GAP});
+        real_pass(samples, filled, 32, 19, (grid){to.first, 64, 64 + KFC_FFT_GAP}, ahead);
     else
         switch (fft->rows) {
-        case 32: real_pass(samples, filled, 32, 32, to); break;
-        case 16: real_pass(samples, filled, 16, 16, to); break;
-        case 8: real_pass(samples, filled, 8, 8, to); break;
-        case 4: real_pass(samples, filled, 4, 4, to); break;
-        case 2: real_pass(samples, filled, 2, 2, to); break;
-        default: real_pass(samples, filled, 1, 1, to);
+        case 32: real_pass(samples, filled, 32, 32, to, ahead); break;
+        case 16: real_pass(samples, filled, 16, 16, to, ahead); break;
+        case 8: real_pass(samples, filled, 8, 8, to, ahead); break;
+        case 4: real_pass(samples, filled, 4, 4, to, ahead); break;
+        case 2: real_pass(samples, filled, 2, 2, to, ahead); break;
+        default: real_pass(samples, filled, 1, 1, to, ahead);
         }
 }
 
@@ -81,11 +87,12 @@ static __attribute__((noinline)) void odd_dft(const kfc_fft_pass *pass, series i
 }
 
 KFC_INLINE void butterflies(const kfc_fft_pass *pass, size_t radix, size_t stride, bool power, grid rows, size_t pairs,
-                            const kfc_complex *twiddles, vc *scratch) {
+                            const kfc_complex *twiddles, vc *scratch, kfc_ahead *ahead) {
     for (vf *re = rows.first; pairs--; re += 2 * rows.pitch)
         for (vf *block = re; block < re + rows.columns; block += radix * stride, twiddles += radix - 1)
             for (size_t at = 0; at < stride; at++) {
                 const series data = {block + at, block + at + rows.pitch, stride, twiddles, 0, power};
+                kfc_prefetch(ahead, lines_for(2 * radix));
                 switch (scratch ? 0 : radix) {
                 case 16: dft16(data, 0, 1, data); break;
                 case 8: dft8(data, 0, 1, data); break;
@@ -101,11 +108,12 @@ KFC_INLINE void butterflies(const kfc_fft_pass *pass, size_t radix, size_t strid
 
 /* One function for each radix, with a variant for the last pass, whose stride is 1, when it gives the power. */
 #define PASS(n)                                                                                                        \
-    static void pass_##n(size_t stride, bool power, const grid *rows, size_t pairs, const kfc_complex *twiddles) {     \
+    static void pass_##n(size_t stride, bool power, const grid *rows, size_t pairs, const kfc_complex *twiddles,       \
+                         kfc_ahead *restrict ahead) {                                                                  \
         if (power)                                                                                                     \
-            butterflies(NULL, n, 1, true, *rows, pairs, twiddles, NULL);                                               \
+            butterflies(NULL, n, 1, true, *rows, pairs, twiddles, NULL, ahead);                                        \
         else                                                                                                           \
-            butterflies(NULL, n, stride, false, *rows, pairs, twiddles, NULL);                                         \
+            butterflies(NULL, n, stride, false, *rows, pairs, twiddles, NULL, ahead);                                  \
     }
 PASS(1)
 PASS(2)
@@ -117,24 +125,26 @@ PASS(16)
 
 /* Whisper's length, 16 by 5 by 5, with constant offsets. All rows fit the cache, so each pass takes them all: a second
  * pass that follows the first on one pair has to wait for it. */
-static __attribute__((noinline)) void power_of_400(const kfc_fft *fft, vf *samples, size_t filled) {
+static __attribute__((noinline)) void power_of_400(const kfc_fft *fft, vf *samples, size_t filled,
+                                                   kfc_ahead *restrict ahead) {
     enum { PAIRS = 9, TWIDDLES = 4 + 20 };
     const kfc_complex *twiddles = fft->twiddles;
-    real_pass(samples, filled, 16, 16, (grid){samples, 25, 25});
+    real_pass(samples, filled, 16, 16, (grid){samples, 25, 25}, ahead);
     for (size_t pair = 0; pair < PAIRS; pair++)
-        butterflies(NULL, 5, 5, false, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair, NULL);
+        butterflies(NULL, 5, 5, false, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair, NULL, ahead);
     for (size_t pair = 0; pair < PAIRS; pair++)
-        butterflies(NULL, 5, 1, true, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair + 4, NULL);
+        butterflies(NULL, 5, 1, true, (grid){samples + 50 * pair, 25, 25}, 1, twiddles + TWIDDLES * pair + 4, NULL,
+                    ahead);
 }
 
-static void transform(const kfc_fft *fft, void *work, size_t filled, bool power) {
-    static void (*const by_radix[])(size_t, bool, const grid *, size_t, const kfc_complex *) = {
+static void transform(const kfc_fft *fft, void *work, size_t filled, bool power, kfc_ahead ahead) {
+    static void (*const by_radix[])(size_t, bool, const grid *, size_t, const kfc_complex *, kfc_ahead *) = {
         [1] = pass_1, pass_2, pass_3, pass_4, pass_5, [8] = pass_8, [16] = pass_16};
     if (fft->length == 400 && power) {
-        power_of_400(fft, work, filled);
+        power_of_400(fft, work, filled, &ahead);
         return;
     }
-    first_pass(fft, work, filled);
+    first_pass(fft, work, filled, &ahead);
     grid rows = {(vf *)work + fft->offset, fft->columns, fft->pitch};
     vc *scratch = (vc *)(rows.first + (fft->rows + 2) * rows.pitch);
     const kfc_complex *twiddles = fft->twiddles;
@@ -144,9 +154,9 @@ static void transform(const kfc_fft *fft, void *work, size_t filled, bool power)
         for (const kfc_fft_pass *pass = fft->passes; pass < fft->passes + fft->num_passes; pass++) {
             bool squares = power && pass->stride == 1;
             if (pass->roots)
-                butterflies(pass, pass->radix, pass->stride, squares, rows, at_once, twiddles, scratch);
+                butterflies(pass, pass->radix, pass->stride, squares, rows, at_once, twiddles, scratch, &ahead);
             else
-                by_radix[pass->radix](pass->stride, squares, &rows, at_once, twiddles);
+                by_radix[pass->radix](pass->stride, squares, &rows, at_once, twiddles, &ahead);
             twiddles += pass->num_twiddles;
         }
 }

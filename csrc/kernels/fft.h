@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "base/level.h"
+#include "kernels/prefetch.h"
 
 enum { KFC_FFT_GAP = 2 }; /* vectors between rows whose length is a multiple of 32 */
 
@@ -35,14 +36,15 @@ typedef struct {
     size_t num_passes;
     kfc_fft_pass passes[16];
     kfc_complex *twiddles; /* in the order of use */
-    uint32_t *slots;       /* for bins 0 to N/2: the vector with the power or real part; the imaginary is `pitch` later */
-    bool *conjugated;      /* whether that imaginary part has the wrong sign */
-    size_t work_vectors;   /* up to the last row, then scratch for the largest radix; a multiple of 4 */
+    uint32_t *slots;     /* for bins 0 to N/2: the vector with the power or real part; the imaginary is `pitch` later */
+    bool *conjugated;    /* whether that imaginary part has the wrong sign */
+    size_t work_vectors; /* up to the last row, then scratch for the largest radix; a multiple of 4 */
 } kfc_fft;
 
 typedef struct {
-    /* `data` holds `filled` vectors of samples, which zeros follow in principle. It has room for work_vectors. */
-    void (*transform)(const kfc_fft *fft, void *data, size_t filled, bool power);
+    /* `data` holds `filled` vectors of samples, which zeros follow in principle. It has room for work_vectors.
+     * `ahead` is prefetched meanwhile. */
+    void (*transform)(const kfc_fft *fft, void *data, size_t filled, bool power, kfc_ahead ahead);
 } kfc_fft_kernels;
 
 KFC_DECLARE_KERNELS(kfc_fft_kernels)

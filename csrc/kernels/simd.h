@@ -3,6 +3,7 @@
 #ifndef KFC_KERNELS_SIMD_H
 #define KFC_KERNELS_SIMD_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -144,9 +145,22 @@ KFC_INLINE vd vd_in_register(vd x) {
 #endif
     return x;
 }
+KFC_INLINE vf vf_in_register(vf x) { return (vf)vd_in_register((vd)x); }
 
 KFC_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 KFC_INLINE vf vf_from_ints(vi x) { return __builtin_convertvector(x, vf); }
+
+KFC_INLINE bool vi_any_negative(vi x) {
+#if defined(KFC_X86_3) && KFC_LANES == 16
+    return _mm512_movepi32_mask((__m512i)x);
+#elif defined(KFC_X86_1)
+    return KFC_X86_1(movemask_ps, (vf)x);
+#else
+    int32_t signs = 0;
+    for (int lane = 0; lane < KFC_LANES; lane++) signs |= x[lane];
+    return signs < 0;
+#endif
+}
 
 /* 0, 1, 2, ... */
 KFC_INLINE vi vi_lane_numbers(void) {

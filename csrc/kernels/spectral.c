@@ -4,8 +4,6 @@
 #include "kernels/dither.h"
 #include "kernels/transpose.h"
 
-enum { CACHE_LINE = 64 };
-
 #define STAGE static __attribute__((noinline))
 
 /* Remove the mean, pre-emphasise and apply the window, in place. Returns the energy between the first two steps. */
@@ -84,16 +82,14 @@ STAGE void raise_power(const kfc_recipe *recipe, vf *spectrum) {
     }
 }
 
-/* Also asks for a later group's samples, a few lines with each filter: asking for all at once would stall. */
-STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out, uintptr_t ahead) {
+STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out, kfc_ahead ahead) {
     const kfc_mel_bank bank = recipe->mel;
     const kfc_mel_tap *tap = bank.taps;
     raise_power(recipe, spectrum);
     vf rising = {0};
     for (; tap < bank.taps + bank.ends[0]; tap++) rising = vf_fma(vf_splat(tap->rising), spectrum[tap->slot], rising);
     for (size_t filter = 0; filter < bank.num_filters; filter++) {
-        KFC_UNROLL for (int i = 0; ahead && i < KFC_LANES; i += 8, ahead += CACHE_LINE)
-            __builtin_prefetch((void *)ahead, 0, 2);
+        kfc_prefetch(&ahead, 1);
         vf risen = rising, falling = rising = (vf){0};
         for (const kfc_mel_tap *end = bank.taps + bank.ends[filter + 1]; tap < end; tap++) {
             vf power = spectrum[tap->slot];
@@ -105,14 +101,17 @@ STAGE void apply_filters(const kfc_recipe *recipe, vf *spectrum, vf *out, uintpt
 }
 
 /* Also overwrites up to three vectors past `count`. */
-STAGE void take_logs(const kfc_recipe *recipe, vf *values, size_t count) {
+STAGE void take_logs(const kfc_recipe *recipe, vf *values, size_t count, kfc_ahead *restrict ahead) {
     const float floor = recipe->log_floor, scale = recipe->log_scale, offset = recipe->log_offset;
     if (scale == 0) return;
     for (size_t at = 0; offset != 0 && at < count; at++) values[at] += offset;
     for (size_t at = count; at % 4; at++) values[at] = (vf){0};
     for (size_t at = 0; at < count; at += 4) {
-        KFC_UNROLL for (int i = 0; i < 4; i++) values[at + i] =
-            vf_scaled_log(vf_max(values[at + i], vf_splat(floor)), scale);
+        kfc_prefetch(ahead, 4);
+        vf x[4];
+        KFC_UNROLL for (int i = 0; i < 4; i++) x[i] = vf_max(values[at + i], vf_splat(floor));
+        vf_scaled_logs(x, 4, scale);
+        KFC_UNROLL for (int i = 0; i < 4; i++) values[at + i] = x[i];
     }
 }
 
@@ -128,36 +127,29 @@ STAGE void pack_spectrum(const kfc_fft *fft, const vf *spectrum, vf *out) {
 }
 
 /* Everything after the FFT, with the energy or C0 in the first column. */
-static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *mel, vf *scratch, uintptr_t ahead) {
+static void make_features(const kfc_recipe *recipe, vf *spectrum, vf *out, vf *mel, vf *scratch, kfc_group *group) {
     size_t filters = recipe->mel.num_filters;
     switch (recipe->feature) {
     case KFC_FBANK:
         out += recipe->dim - filters;
-        apply_filters(recipe, spectrum, out, ahead);
-        take_logs(recipe, out, filters);
+        apply_filters(recipe, spectrum, out, group->next_rows);
+        take_logs(recipe, out, filters, &group->next_recording);
         break;
     case KFC_MFCC:
-        apply_filters(recipe, spectrum, mel, ahead);
-        take_logs(recipe, mel, filters);
+        apply_filters(recipe, spectrum, mel, group->next_rows);
+        take_logs(recipe, mel, filters, &group->next_recording);
         cosine_transform(&recipe->cosines, mel, scratch, out);
         break;
     case KFC_PLP:
-        apply_filters(recipe, spectrum, mel, ahead);
+        apply_filters(recipe, spectrum, mel, group->next_rows);
         perceptual_cepstra(recipe, mel, scratch, out);
         break;
     case KFC_SPECTROGRAM:
         raise_power(recipe, spectrum);
         for (size_t bin = 0; bin < recipe->dim; bin++) out[bin] = spectrum[recipe->fft.slots[bin]];
-        take_logs(recipe, out, recipe->dim);
+        take_logs(recipe, out, recipe->dim, &group->next_rows);
         break;
     case KFC_RAW_FFT: pack_spectrum(&recipe->fft, spectrum, out); break;
-    }
-}
-
-/* A long output is not in the cache. The FFT gives its rows time to arrive. */
-KFC_INLINE void prefetch_output(const kfc_group *group, size_t dim) {
-    for (size_t at = 0; at < dim && at < 128; at += CACHE_LINE / sizeof(float)) {
-        KFC_UNROLL for (int lane = 0; lane < KFC_LANES; lane++) __builtin_prefetch(group->out[lane] + at, 1);
     }
 }
 
@@ -180,11 +172,10 @@ static void run(const kfc_recipe *recipe, kfc_route route, kfc_group *group, voi
             load_rows(group, filled, data);
         else
             log_energy = make_windows(recipe, group, data, recipe->energy == KFC_RAW_ENERGY);
-        if (group->ahead) prefetch_output(group, recipe->dim);
         if (recipe->energy == KFC_WINDOWED_ENERGY) energy = sum_of_squares(data, filled);
-        KFC_KERNELS(kfc_fft_kernels).transform(fft, data, filled, recipe->feature != KFC_RAW_FFT);
+        KFC_KERNELS(kfc_fft_kernels).transform(fft, data, filled, recipe->feature != KFC_RAW_FFT, group->next_samples);
     }
-    make_features(recipe, data, out, mel, scratch, group->ahead);
+    make_features(recipe, data, out, mel, scratch, group);
 
     if (recipe->energy == KFC_WINDOWED_ENERGY)
         log_energy = vf_log(vf_max(energy, vf_splat(recipe->windowed_energy_floor)));

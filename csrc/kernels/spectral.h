@@ -61,7 +61,8 @@ typedef enum {
 typedef struct {
     const float *in[KFC_MAX_LANES];
     float *out[KFC_MAX_LANES];
-    uintptr_t ahead; /* where a later group's samples probably are; only ever prefetched. 0 if all is in the cache */
+    /* What later groups probably need, to be prefetched beside the FFT, the filters and the logarithms. */
+    kfc_ahead next_samples, next_rows, next_recording;
     uint32_t noise_start[KFC_MAX_LANES], noise_step[KFC_MAX_LANES];
     float log_energy[KFC_MAX_LANES]; /* written on the way to windows, read on the way from windows or power */
 } kfc_group;

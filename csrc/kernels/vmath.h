@@ -12,22 +12,30 @@ KFC_INLINE vf vf_polynomial(vf x, const float *highest_first, int count) {
     return y;
 }
 
-/* Write x as 2^exponent (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)), and return f. */
+/* Write x as 2^e (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)). Returns f, and e times 2^23, which spares a shift. */
 KFC_INLINE vf vf_split_exponent(vf x, vf *exponent) {
     enum { SQRT_HALF = 0x3f3504f3 };
-    vi bits = (vi)x - SQRT_HALF;
-    *exponent = vf_from_ints(bits >> 23);
-    return (vf)((bits & 0x7fffff) + SQRT_HALF) - 1.0f;
+    vi bits = ((vi)x - SQRT_HALF) & ~0x7fffff;
+    *exponent = vf_from_ints(bits);
+    return (vf)((vi)x - bits) - 1.0f;
 }
 
-/* `scale` times the natural logarithm of a positive normal number. The polynomial is within 4e-8. */
-KFC_INLINE vf vf_scaled_log(vf x, float scale) {
+/* Replace up to four vectors of positive normal numbers by `scale` times their natural logarithms. They take each step
+ * together, which hides its latency; `vf_in_register` keeps the compiler to that order. The fit is within 4e-8. */
+KFC_INLINE void vf_scaled_logs(vf *x, int count, float scale) {
     static const float fit[] = {-0.100346172f, 0.163356474f, -0.173259961f, 0.198882769f,
                                 -0.24961465f,  0.333352614f, -0.500005844f, 1.0f};
-    vf exponent, f = vf_split_exponent(x, &exponent);
-    float scaled[8]; /* in a loop, these are computed once */
-    KFC_UNROLL for (int i = 0; i < 8; i++) scaled[i] = scale * fit[i];
-    return vf_fma(exponent, vf_splat(scale * KFC_LN2), f * vf_polynomial(f, scaled, 8));
+    vf f[4], y[4];
+    KFC_UNROLL for (int i = 0; i < count; i++) f[i] = vf_split_exponent(x[i], &x[i]), y[i] = vf_splat(scale * fit[0]);
+    KFC_UNROLL for (int k = 1; k < 8; k++) {
+        KFC_UNROLL for (int i = 0; i < count; i++) y[i] = vf_in_register(vf_fma(y[i], f[i], vf_splat(scale * fit[k])));
+    }
+    KFC_UNROLL for (int i = 0; i < count; i++) x[i] = vf_fma(x[i], vf_splat(scale * KFC_LN2 * 0x1p-23f), f[i] * y[i]);
+}
+
+KFC_INLINE vf vf_scaled_log(vf x, float scale) {
+    vf_scaled_logs(&x, 1, scale);
+    return x;
 }
 
 KFC_INLINE vf vf_log(vf x) { return vf_scaled_log(x, 1); }
