@@ -176,6 +176,15 @@ def test_damage_to_a_tar_file_is_listed_and_what_comes_before_it_is_done(damage)
     assert list(stored()) == ["a"] and "s.tar: cannot list all of this tar file" in failures()[0]
 
 
+def test_a_tar_header_that_claims_gigabytes_is_not_read():
+    claim = tarfile.TarInfo("name")
+    claim.type, claim.size = tarfile.GNUTYPE_LONGNAME, 5 << 30
+    first = Path(write_tar("s.tar", {"a.wav": write_audio("a.wav").read_bytes()})).read_bytes()
+    Path("s.tar").write_bytes(first + claim.tobuf(tarfile.GNU_FORMAT))
+    kf.extract("s.tar", "out")
+    assert list(stored()) == ["a"] and f"is damaged: it claims {5 << 30} bytes" in failures()[0]
+
+
 def test_a_compressed_tar_file_names_the_remedy():
     with tarfile.open("s.tar.gz", "w:gz") as archive:
         archive.add(write_audio("a.wav"))

@@ -1,5 +1,6 @@
 """The audio in tar files, such as WebDataset's and WeNet's shards. It is read where it lies, not unpacked."""
 
+import io
 import os
 import re
 import tarfile
@@ -13,11 +14,21 @@ from .sources import Source, regular_file
 
 _BLOCK = tarfile.BLOCKSIZE
 _READ_AHEAD = 8 * _BLOCK  # a transcript with its headers, and those of the next recording
+_LONGEST_HEADER = 1 << 24
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 # A short name with no prefix, size and checksum in octal, and the type of a regular file or of extended attributes.
 _PLAIN_HEADER = re.compile(rb"(.{100}).{24}([0-7]{11})[\0 ].{12}([0-7]{6})\0 ([0x]).{100}ustar.{83}\0", re.DOTALL)
 _IDLE_ATTRIBUTES = re.compile(rb"(?:[0-9]+ [acm]time=[0-9.]+\n)+")
 _CHECKSUM = slice(148, 156)
+
+
+class _Headers(io.BufferedReader):
+    """A file of which only headers are read. tarfile would allocate whatever size a damaged one claims for itself."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is not None and size > _LONGEST_HEADER:
+            raise tarfile.ReadError(f"the header before byte {self.tell()} is damaged: it claims {size} bytes")
+        return super().read(size)
 
 
 def read_tar(path: str, is_wanted: Callable[[str], bool]) -> Iterator[Clip | Failure]:
@@ -27,7 +38,7 @@ def read_tar(path: str, is_wanted: Callable[[str], bool]) -> Iterator[Clip | Fai
     try:
         if os.path.exists(path) and not regular_file(path):
             raise tarfile.ReadError("this is not a regular file")
-        with open(path, "rb", _READ_AHEAD) as file:
+        with _Headers(io.FileIO(path), _READ_AHEAD) as file:
             for name, place in _members(file):
                 if not is_wanted(name):
                     continue
@@ -38,7 +49,7 @@ def read_tar(path: str, is_wanted: Callable[[str], bool]) -> Iterator[Clip | Fai
                     yield Failure(NO_KEY, f"{path}: {name} is a link or a sparse file; pack the audio itself (tar -h)")
     except OSError as error:
         yield Failure(NO_KEY, explain(error) if error.filename else f"{path}: {explain(error)}")
-    except (tarfile.TarError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+    except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
         yield Failure(NO_KEY, f"{path}: cannot list all of this tar file: {error}")
 
 
