@@ -66,6 +66,7 @@ kfc_status kfc_frontend_stream(const kfc_frontend *frontend, uint64_t seed, kfc_
         kfc_stream_destroy(&self->base);
         return kfc_out_of_memory(err);
     }
+    kfc_stream_nest(self->frames, &self->base);
     *stream = &self->base;
     return KFC_OK;
 }

@@ -185,9 +185,6 @@ static void release(kfc_stream *stream) {
 
 static const kfc_stream_ops ops = {accept, finish, num_frames_ready, get_frames, forget, release};
 
-/* When the pitch tracker pauses, the pipeline does. */
-static bool keep_going(void *self) { return kfc_stream_pause(self, NULL) == KFC_OK; }
-
 static kfc_status open_parts(pipeline *self, const kfc_pipeline_model *model, uint64_t seed, kfc_error *err) {
     self->stream = (kfc_stream){.ops = &ops, .dim = kfc_pipeline_dim(model, KFC_WHOLE_FRAME), .online_cutoff = true};
     self->model = model;
@@ -196,7 +193,8 @@ static kfc_status open_parts(pipeline *self, const kfc_pipeline_model *model, ui
     KFC_TRY(kfc_plan_stream(model->features, seed, &self->features, err));
     self->stream.audio = self->features->audio;
     if (model->pitch) KFC_TRY(kfc_pitch_stream(model->pitch, seed, &self->pitch, err));
-    kfc_stream_set_keep_going(self->pitch, keep_going, self);
+    kfc_stream_nest(self->features, &self->stream);
+    kfc_stream_nest(self->pitch, &self->stream);
     if (model->cmvn) {
         size_t size = STRETCH * model->input_dim;
         if (!(self->entered = KFC_NEW(float, 3 * size))) return kfc_out_of_memory(err);

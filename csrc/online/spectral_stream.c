@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { SAMPLES_BETWEEN_PAUSES = 1 << 22 };
+
 typedef struct {
     kfc_stream base;
     const kfc_plan *plan;
@@ -29,11 +31,15 @@ static kfc_status accept(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
     }
     float *room = kfc_queue_push(&self->samples, wave.count);
     if (!room) return kfc_out_of_memory(err);
-    if (wave.type == KFC_INT16)
-        self->plan->kernels->widen(wave.samples, wave.count, room);
-    else
-        memcpy(room, wave.samples, wave.count * sizeof(float));
-    return KFC_OK;
+    for (;; room += SAMPLES_BETWEEN_PAUSES) { /* hours of audio take seconds to find fresh pages */
+        kfc_wave some = kfc_wave_take(&wave, SAMPLES_BETWEEN_PAUSES);
+        if (wave.type == KFC_INT16)
+            self->plan->kernels->widen(some.samples, some.count, room);
+        else
+            memcpy(room, some.samples, some.count * sizeof(float));
+        if (!wave.count) return KFC_OK;
+        KFC_TRY(kfc_stream_pause(stream, err));
+    }
 }
 
 static kfc_status finish(kfc_stream *stream, kfc_error *err) {

@@ -72,6 +72,12 @@ kfc_status kfc_stream_pause(kfc_stream *stream, kfc_error *err) {
     return kfc_check_running(stream, err);
 }
 
+static bool outer_keeps_going(void *outer) { return kfc_stream_pause(outer, NULL) == KFC_OK; }
+
+void kfc_stream_nest(kfc_stream *inner, kfc_stream *outer) {
+    kfc_stream_set_keep_going(inner, outer_keeps_going, outer);
+}
+
 kfc_status kfc_stream_accept(kfc_stream *stream, kfc_wave wave, double sample_rate, kfc_error *err) {
     KFC_REQUIRE(stream);
     KFC_TRY(kfc_check_running(stream, err));

@@ -40,6 +40,9 @@ struct kfc_stream {
 kfc_status kfc_stream_pause(kfc_stream *stream, kfc_error *err);
 kfc_status kfc_check_running(const kfc_stream *stream, kfc_error *err);
 
+/* When `inner`, which may be NULL, pauses or is stopped, so is `outer`. */
+void kfc_stream_nest(kfc_stream *inner, kfc_stream *outer);
+
 /* Check that frames [first, first + count) lie in [forgotten, ready). */
 kfc_status kfc_check_frames(int64_t first, size_t count, int64_t forgotten, int64_t ready, kfc_error *err);
 

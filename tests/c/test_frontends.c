@@ -89,6 +89,24 @@ static void a_stream_of_joined_frames_keeps_the_contract_and_stops_allocating(vo
     check_steady_state(steady, 16000, 2);
 }
 
+static bool count_down(void *left) { return (*(int *)left)-- > 0; }
+
+static void a_stream_can_be_stopped_within_minutes_of_audio(void) {
+    const kfc_wave piece = {BUFFER(int16_t, 5 << 20), 5 << 20, KFC_INT16};
+    memset((void *)piece.samples, 0, piece.count * sizeof(int16_t));
+    OWNED(options, options);
+    OWNED(frontend, frontend);
+    OWNED(stream, stream);
+    int pauses_allowed = 1;
+    OK(make_options(kfc_frontend_options(), "lfr_m=2 lfr_n=2", &options));
+    OK(kfc_frontend_create(options, NULL, 1, &frontend, err));
+    OK(kfc_frontend_stream(frontend, 0, &stream, err));
+    kfc_stream_set_keep_going(stream, count_down, &pauses_allowed);
+    OK(kfc_stream_accept(stream, piece, 0, err));
+    FAILS(KFC_ERR_STATE, kfc_stream_accept(stream, piece, 0, err));
+    FAILS(KFC_ERR_STATE, kfc_stream_finish(stream, err));
+}
+
 static void bad_calls_are_refused(void) {
     OWNED(options, options);
     OWNED(options, steps);
@@ -131,5 +149,6 @@ void run_tests(void) {
     RUN(parts_and_their_finish_give_the_bits_of_one_call_for_every_preset);
     RUN(a_plans_own_window_and_filters_serve_as_arrays);
     RUN(a_stream_of_joined_frames_keeps_the_contract_and_stops_allocating);
+    RUN(a_stream_can_be_stopped_within_minutes_of_audio);
     RUN(bad_calls_are_refused);
 }
