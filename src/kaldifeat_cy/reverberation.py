@@ -95,10 +95,11 @@ def reverberate(
     if response is None:
         mixed, peak = samples.copy(), 0
     else:
-        mixed, peak = _convolve(samples, response), int(response.argmax())
-        if noises:
+        peak = int(response.argmax())
+        if noises:  # first, so that only one convolution is held at a time
             first, last = (int(np.float32(peak) + seconds * np.float32(response_rate)) for seconds in _EARLY)
             early_power = _power(_convolve(samples, response[max(first, 0) : max(last, peak + 1)]))
+        mixed = _convolve(samples, response)
     for noise, snr, start in noises:
         scale = math.sqrt(10 ** (-snr / 10) * early_power / (_power(noise) + _SILENT_NOISE))
         span = mixed[start : start + len(noise)]
