@@ -66,7 +66,8 @@ def start_command(name: str, allow_pipes: bool) -> Any:
     elif pipeline := start_in_process(name):
         return pipeline
     else:
-        process = subprocess.Popen(name[:-1], shell=True, stdin=streams and streams.input, stdout=subprocess.PIPE)
+        source = streams and streams.input
+        process = subprocess.Popen(name[:-1], _READ_BUFFER, shell=True, stdin=source, stdout=subprocess.PIPE)
     widen(process.stdin or process.stdout)
     return process
 
