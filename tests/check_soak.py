@@ -200,13 +200,13 @@ def long_inputs(folder):
     "command",
     [
         "compute-plp-feats --frame-shift=1 scp:wav.scp ark:out.ark",
-        "compute-and-process-kaldi-pitch-feats scp:wav.scp ark:out.ark",
+        "compute-and-process-kaldi-pitch-feats --delta-pitch=0.001 scp:wav.scp ark:out.ark",
         "online2-wav-dump-features --config=conf/everything.conf ark:spk2utt scp:wav.scp ark:out.ark",
         "ivector-extract-online2 --config=conf/ivector_extractor.conf --repeat ark:spk2utt ark:mfcc.ark ark,t:-",
         "add-deltas --delta-order=3 --delta-window=200 ark:mfcc.ark ark,t:-",
         "splice-feats --left-context=1 --right-context=1 ark:mfcc.ark ark,t:-",
         f"nnet3-xvector-compute-batched --chunk-size=20 {FOLDER}/recipe.raw ark:input.ark ark:-",
-        "extract --feature=pitch --jobs=1 wav.scp corpus",
+        "extract --feature=pitch --delta-pitch=0.001 --jobs=1 wav.scp corpus",
     ],
     ids=lambda command: command.split()[0],
 )

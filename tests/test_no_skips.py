@@ -26,5 +26,6 @@ def test_only_the_lack_of_a_gpu_is_excused(tmp_path, value, summary):
     (tmp_path / "test_cases.py").write_text(CASES)
     (tmp_path / "test_module.py").write_text("import pytest\npytest.importorskip('no_such_extra')")
     environment = os.environ | {"KALDIFEAT_CY_NO_SKIPS": value, "KALDIFEAT_CY_TEST_DATA": ""}
-    command = [sys.executable, "-m", "pytest", "-o", f"pythonpath={ROOT / 'tests'}", "--continue-on-collection-errors"]
+    environment["PYTHONPATH"] = str(ROOT / "tests")
+    command = [sys.executable, "-m", "pytest", "--continue-on-collection-errors"]
     assert summary in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout

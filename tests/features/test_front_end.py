@@ -22,8 +22,9 @@ def plain_frames(computer, samples, silence=0):
     d, signal = computer.description, samples * computer.description.waveform_scale * np.float64(1)
     if d.preemphasize_signal:
         signal = np.append(signal[:1], signal[1:] - d.preemphasis_coefficient * signal[:-1])
-    signal = np.pad(np.pad(signal, (0, silence)), (max(d.pad_left, 0), max(d.pad_right, 0)), d.pad_mode)
-    signal = signal[max(-d.pad_left, 0) : max(len(signal) + min(d.pad_right, 0), 0)]
+    reach = max(d.pad_left, d.pad_right, 0)  # NumPy 1 mirrors a short signal wrongly unless both ends get the same
+    signal = np.pad(np.pad(signal, (0, silence)), reach, d.pad_mode)
+    signal = signal[reach - d.pad_left : max(len(signal) - reach + d.pad_right, 0)]
     frames = signal[np.arange(0, len(signal) - d.win_length + 1, d.hop_length)[:, None] + np.arange(d.win_length)]
     if d.remove_dc_offset:
         frames = frames - frames.mean(axis=1, keepdims=True)

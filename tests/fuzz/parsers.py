@@ -275,10 +275,11 @@ def corpus_list(data):
     os.replace(saved(data), path := Path(NAME + suffix))
     with refusal(), open_ledger(open_corpus(path, False)) as ledger:
         ledger.make_keys("file")
-        ledger.set_speeds([0.9, 1])
-        ledger.plan()
-        for shard in ledger.shards():
-            assert all(len(key.encode(errors="surrogateescape").split()) == 1 for key, *_ in shard.utterances)
+        with refusal("--speed"):  # which names the keys that would clash
+            ledger.set_speeds([0.9, 1])
+            ledger.plan()
+            for shard in ledger.shards():
+                assert all(len(key.encode(errors="surrogateescape").split()) == 1 for key, *_ in shard.utterances)
 
 
 def tar(data):

@@ -11,7 +11,9 @@ import pytest
 @functools.cache
 def _extractor(name, key="input_features", mask=None, bins_first=False, **arguments):
     with warnings.catch_warnings(action="ignore"):
-        extractor = getattr(pytest.importorskip("transformers"), name)()
+        if not hasattr(transformers := pytest.importorskip("transformers"), name):
+            pytest.skip(f"transformers {transformers.__version__} has no {name}")
+        extractor = getattr(transformers, name)()
 
     def compute(samples):
         result = extractor([samples], **arguments)
