@@ -11,6 +11,7 @@ import soundfile
 import kaldifeat_cy as kf
 from kaldifeat_cy._core.quiet import Quiet
 from support import voice
+from support.audio_files import written_by
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="this C library's stderr is not tested")
 
@@ -24,6 +25,14 @@ def test_frames_with_damaged_contents_give_a_warning_and_print_nothing(tmp_path,
     data.tofile(path)
     with pytest.warns(UserWarning, match=r"a\.mp3.*frames are damaged"):
         assert len(kf.read_audio(path)[0]) == length
+    assert capfd.readouterr().err == ""
+
+
+def test_a_damaged_file_in_free_format_prints_nothing_either(capfd):
+    data = bytearray(written_by("lame --quiet --freeformat -b 70 a.wav out.mp3"))
+    data[10000:10400] = bytes(400)
+    with pytest.warns(UserWarning, match="frames are damaged"):
+        assert len(kf.read_audio(bytes(data))[0]) > 40000
     assert capfd.readouterr().err == ""
 
 

@@ -11,7 +11,6 @@ import struct
 from collections.abc import Iterator
 
 from ..._core import mpeg_frames
-from ..._core.quiet import Quiet
 from ..._util.arrays import Waveform
 from .decoder import END, Decoder, join
 from .sndfile import Sndfile
@@ -125,18 +124,9 @@ class _Frames(Decoder):
         # It takes a frame for junk unless another follows, so a lone one is given twice.
         runs = part.runs * 2 if part.frames == 1 else part.runs
         frames = self.window.splice(runs, zeros=(part.frames + 1) * mpeg_frames.LONGEST_FRAME)
-        quiet = Quiet()
-        with quiet:
-            blocks = Sndfile(frames).blocks(part.delay, part.delay + stop)
-        while True:
-            with quiet:
-                block = next(blocks, None)
-            if block is None:
-                break
+        for block in Sndfile(frames).blocks(part.delay, part.delay + stop):
             found += len(block)
             yield block
-        if quiet.dropped and not self.window.warnings:
-            self.window.warn("some frames are damaged, and were decoded as far as they could be")
         self.window.warn_if_short(stop, found)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..._core.cursor import SNDFILE_CALLBACKS, Cursor
+from ..._core.quiet import Quiet
 from ..._util.arrays import Waveform
 from .decoder import END, REMEDY, Decoder
 from .window import Window
@@ -54,9 +55,9 @@ class Sndfile(Decoder):
         if layout:
             info.samplerate, info.channels = layout.rate, layout.channels
             info.format = _RAW | _ORDERS[layout.order] | ENCODINGS[layout.encoding]
-        self.window, self._cursor = window, window.cursor()
+        self.window, self._cursor, self._quiet = window, window.cursor(), Quiet()
         callbacks, user_data = ffi.cast("SF_VIRTUAL_IO *", SNDFILE_CALLBACKS), ffi.cast("void *", self._cursor.address)
-        with self._cursor:
+        with self._cursor, self._quiet:
             handle = self._lib.sf_open_virtual(callbacks, _READ, info, user_data)
             self._handle = ffi.gc(handle, functools.partial(_close, self._cursor)) if handle else ffi.NULL
         if not handle:
@@ -76,15 +77,17 @@ class Sndfile(Decoder):
         read = getattr(self._lib, f"sf_readf_{self._type}")
         stop = stop if self._length is None else min(stop, self._length)
         if self.seeks and first < stop:
-            with self._cursor:
+            with self._cursor, self._quiet:
                 if self._lib.sf_seek(self._handle, first, 0) != first:
                     raise self._failure()
         while first < stop:
             block = self._empty(min(stop - first, self.step), self._dtype)
-            with self._cursor:
+            with self._cursor, self._quiet:
                 found = read(self._handle, self._ffi.from_buffer(f"{self._type}[]", block), len(block))
             if self._lib.sf_error(self._handle):
                 raise self._failure()
+            if self._quiet.dropped and not self.window.warnings:
+                self.window.warn("some frames are damaged, and were decoded as far as they could be")
             if found <= 0:
                 self.window.warn_if_short(self._length or 0, first)
                 return
