@@ -166,6 +166,17 @@ def test_free_format_mp3():
     assert len(read(written_by("lame --quiet --freeformat -b 70 a.wav out.mp3"))) == len(X)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("flags", ["", "-t", "--tt title --add-id3v2"])
+def test_joined_or_padded_free_format_mp3s_are_read_whole(flags):
+    first, second = (written_by(f"lame --quiet {more} --freeformat -b 70 a.wav out.mp3") for more in ("", flags))
+    np.testing.assert_array_equal(read(first + bytes(3000)), read(first))
+    np.testing.assert_array_equal(
+        read(first + second + first)[: 2 * len(X)], np.r_[read(first), read(second)[: len(X)]]
+    )
+    assert len(read(first + second + first)) >= 3 * len(X)
+
+
 @pytest.mark.parametrize(("suffix", "name"), [("m4a", "M4A"), ("webm", "WebM"), ("wv", "WavPack"), ("oga", "Ogg")])
 def test_without_the_av_extra_the_error_names_the_format_and_the_command(suffix, name, without_av):
     with pytest.raises(kf.FormatError, match=rf'clip\.wav: .*{name}.*pip install "kaldifeat_cy\[av\]"'):

@@ -12,6 +12,7 @@ HEAD = 1 << 14  # bytes that the patterns may look at
 
 _SNDFILE = "sndfile.Sndfile"
 _LAYER_3 = rb"(\xff[\xe2\xe3\xf2\xf3\xfa\xfb])"
+FREE_FORMAT = _LAYER_3 + rb"[\0-\x0b](.{10,33}(Xing|Info)|(?>.{20,2900}?\1[\0-\x0b]){4})"  # an MP3 with no bit rate
 
 
 class Format(NamedTuple):
@@ -62,7 +63,7 @@ FORMATS = (
     _ffmpeg("FLV", rb"FLV\x01", "flv", "flv"),
     _ffmpeg("MPEG video", rb"\0\0\x01\xba", "mpeg", "mpg mpeg vob"),
     _ffmpeg("MPEG-TS", rb"(G.{187}){4}|(....G.{187}){4}", "mpegts", "ts mts m2ts"),
-    Format("free-format MP3", _LAYER_3 + rb"[\0-\x0b](.{10,33}(Xing|Info)|(?>.{20,2900}?\1[\0-\x0b]){4})", _SNDFILE),
+    Format("free-format MP3", FREE_FORMAT, "mpeg.open_free_format"),
     Format("VOC", rb"Creative Voice", "containers.open_voc", "voc"),
     Format("IRCAM", rb"\x64\xa3[\0-\x07]\0|\0[\0-\x07]\xa3\x64", _SNDFILE),
     Format("MATLAB", rb"MATLAB 5|\0\0\x03\xe8(\0\0\0\x01){2}|\0{4}(\x01\0\0\0){2}", _SNDFILE),

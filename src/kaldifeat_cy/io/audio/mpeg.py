@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from ..._core import mpeg_frames
 from ..._util.arrays import Waveform
 from .decoder import END, Decoder, join
+from .formats import FREE_FORMAT
 from .sndfile import Sndfile
 from .window import Window
 
@@ -137,3 +138,19 @@ def open_mpeg(window: Window) -> Decoder:
     if first and confirmed and first[1] == confirmed[1] and first[0] <= start:  # damage came before a whole row of them
         start = 0
     return join([functools.partial(_Frames, window, part) for part in _scan(window, start)])
+
+
+def open_free_format(window: Window) -> Decoder:
+    """Its headers give no size, so the library finds the frames. It stops where the encoder's note says that they end,
+    and whatever was joined on begins."""
+    parts, at = [], 0
+    while found := re.search(FREE_FORMAT, window.read(at, _MOST_JUNK), re.DOTALL):
+        start = at + found.start()
+        note = re.match(rb".{13,36}(?:Xing|Info)...[\x03\x07\x0b\x0f]....(....)", window.read(start, 64), re.DOTALL)
+        size = int.from_bytes(note[1]) if note else 0
+        at = start + size if size > 64 else window.size
+        parts.append(functools.partial(Sndfile, window.part(start, at)))
+        if window.open_ended:
+            break
+        at = skip_id3(window, at)
+    return join(parts)

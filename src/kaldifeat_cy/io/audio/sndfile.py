@@ -57,7 +57,7 @@ class Sndfile(Decoder):
             info.format = _RAW | _ORDERS[layout.order] | ENCODINGS[layout.encoding]
         self.window, self._cursor, self._quiet = window, window.cursor(), Quiet()
         callbacks, user_data = ffi.cast("SF_VIRTUAL_IO *", SNDFILE_CALLBACKS), ffi.cast("void *", self._cursor.address)
-        with self._cursor, self._quiet:
+        with self._cursor, Quiet():  # what it says of the file's size is no damage to a frame
             handle = self._lib.sf_open_virtual(callbacks, _READ, info, user_data)
             self._handle = ffi.gc(handle, functools.partial(_close, self._cursor)) if handle else ffi.NULL
         if not handle:
