@@ -157,6 +157,9 @@ LONG_CALLS = {
     "pitch batch": lambda _: functools.partial(kf.Pitch().batch, [hours_of_speech()] * 2, threads=2),
     "resampling": lambda _: functools.partial(kf.Resampler(RATE, 8000, num_zeros=1000), hours_of_speech()),
     "spectral stream": lambda _: functools.partial(kf.Plp(frame_shift=2).stream().accept_waveform, hours_of_speech()),
+    "stream at another rate": lambda _: functools.partial(
+        kf.Fbank(allow_upsample=True).stream().accept_waveform, hours_of_speech(), 7999
+    ),
     "pitch stream": lambda _: functools.partial(kf.Pitch().stream().accept_waveform, hours_of_speech()),
     "resampling stream": lambda _: functools.partial(
         kf.Resampler(RATE, 8000, num_zeros=300).stream().accept_waveform, hours_of_speech()

@@ -6,8 +6,6 @@
 #include "feat/resample.h"
 #include "online/stream.h"
 
-enum { SAMPLES_BETWEEN_PAUSES = 1 << 20 };
-
 typedef struct {
     kfc_stream stream;
     kfc_resampling state;
@@ -22,7 +20,7 @@ static kfc_status feed(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
 
 static kfc_status accept(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
     for (;;) {
-        KFC_TRY(feed(stream, kfc_wave_take(&wave, SAMPLES_BETWEEN_PAUSES), err));
+        KFC_TRY(feed(stream, kfc_wave_take(&wave, KFC_SAMPLES_BETWEEN_PAUSES), err));
         if (!wave.count) return KFC_OK;
         KFC_TRY(kfc_stream_pause(stream, err));
     }

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { SAMPLES_BETWEEN_PAUSES = 1 << 22 };
-
 typedef struct {
     kfc_stream base;
     const kfc_plan *plan;
@@ -31,8 +29,8 @@ static kfc_status accept(kfc_stream *stream, kfc_wave wave, kfc_error *err) {
     }
     float *room = kfc_queue_push(&self->samples, wave.count);
     if (!room) return kfc_out_of_memory(err);
-    for (;; room += SAMPLES_BETWEEN_PAUSES) { /* hours of audio take seconds to find fresh pages */
-        kfc_wave some = kfc_wave_take(&wave, SAMPLES_BETWEEN_PAUSES);
+    for (;; room += KFC_SAMPLES_BETWEEN_PAUSES) { /* hours of audio take seconds to find fresh pages */
+        kfc_wave some = kfc_wave_take(&wave, KFC_SAMPLES_BETWEEN_PAUSES);
         if (wave.type == KFC_INT16)
             self->plan->kernels->widen(some.samples, some.count, room);
         else

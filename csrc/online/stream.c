@@ -33,14 +33,21 @@ static kfc_status start_resampling(kfc_stream *stream, float rate, kfc_error *er
     return KFC_OK;
 }
 
-/* A piece stays one piece, since pitch depends on how the audio is cut. */
+/* A piece stays one piece, since pitch depends on how the audio is cut. The `last` is empty. */
 static kfc_status resample_piece(kfc_stream *stream, kfc_wave wave, bool last, kfc_error *err) {
     struct kfc_stream_resampling *resampling = stream->resampling;
     size_t count = kfc_resampling_due(&resampling->state, wave.count, last);
     float *samples = kfc_queue_push(&resampling->piece, count);
     if (!samples) return kfc_out_of_memory(err);
     kfc_queue_forget(&resampling->piece, resampling->piece.end);
-    KFC_TRY(kfc_resampling_feed(&resampling->state, wave, last, samples, err));
+    for (float *out = samples;;) {
+        kfc_wave some = kfc_wave_take(&wave, KFC_SAMPLES_BETWEEN_PAUSES);
+        size_t due = kfc_resampling_due(&resampling->state, some.count, last);
+        KFC_TRY(kfc_resampling_feed(&resampling->state, some, last, out, err));
+        if (!wave.count) break;
+        out += due;
+        KFC_TRY(kfc_stream_pause(stream, err));
+    }
     return count ? stream->ops->accept(stream, (kfc_wave){samples, count, KFC_FLOAT32}, err) : KFC_OK;
 }
 

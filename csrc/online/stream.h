@@ -35,12 +35,14 @@ struct kfc_stream {
     struct kfc_stream_resampling *resampling;
 };
 
+enum { KFC_SAMPLES_BETWEEN_PAUSES = 1 << 20 };
+
 /* Ask `keep_going`, between two parts of a long piece. A no stops the stream for good, which the second call reports.
  */
 kfc_status kfc_stream_pause(kfc_stream *stream, kfc_error *err);
 kfc_status kfc_check_running(const kfc_stream *stream, kfc_error *err);
 
-/* When `inner`, which may be NULL, pauses or is stopped, so is `outer`. */
+/* Make `inner`, which may be NULL, ask `outer`'s keep_going at its pauses. A no stops both. */
 void kfc_stream_nest(kfc_stream *inner, kfc_stream *outer);
 
 /* Check that frames [first, first + count) lie in [forgotten, ready). */

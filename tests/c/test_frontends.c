@@ -92,7 +92,7 @@ static void a_stream_of_joined_frames_keeps_the_contract_and_stops_allocating(vo
 static bool count_down(void *left) { return (*(int *)left)-- > 0; }
 
 static void a_stream_can_be_stopped_within_minutes_of_audio(void) {
-    const kfc_wave piece = {BUFFER(int16_t, 5 << 20), 5 << 20, KFC_INT16};
+    const kfc_wave piece = {BUFFER(int16_t, 3 << 19), 3 << 19, KFC_INT16};
     memset((void *)piece.samples, 0, piece.count * sizeof(int16_t));
     OWNED(options, options);
     OWNED(frontend, frontend);

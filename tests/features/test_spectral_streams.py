@@ -62,6 +62,12 @@ def test_a_resampling_stream_equals_the_call(simd, rate):
     assert_array_equal(features, mfcc(samples, rate))
 
 
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_a_piece_of_minutes_equals_the_call(rate):
+    mfcc, samples = kf.Mfcc(allow_downsample=True), np.resize(X, 2_500_001)
+    assert_array_equal(streamed(mfcc, [samples], rate), mfcc(samples, rate))
+
+
 def test_frames_count_from_the_start_and_read_forgets_them():
     stream, expected = kf.Fbank().stream(), kf.Fbank()(F)
     stream.accept_waveform(F[:8000])
