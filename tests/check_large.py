@@ -17,7 +17,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kaldifeat_cy as kf
-from support import voice, write_archive
+from support import tone, voice, write_archive
 from support.audio_files import encoded, write_tar
 from support.speakers import speaker_vectors, write_plda
 from support.xvector_networks import FOLDER
@@ -103,19 +103,23 @@ def test_of_ten_hours_a_tool_holds_only_the_file_and_extract_a_part(call):
 
 @pytest.mark.parametrize("name", [*kf.list_presets(), "MelSpectrogram"])
 def test_a_front_end_on_100_minutes(name, long):
-    computer = kf.MelSpectrogram() if name == "MelSpectrogram" else kf.preset(name)
+    computer = kf.MelSpectrogram() if name == "MelSpectrogram" else kf.preset(name, dither=0)
     frames = computer.num_frames(len(long))
     with capped(4 * frames * computer.dim):
         features = computer(long)
     seconds = len(long) / computer.options.sample_frequency
     assert features.size == frames * computer.dim and abs(frames * computer.frame_shift_in_seconds - seconds) < 0.1
-    assert np.isfinite(features).all()
+    # 48 clips are a whole number of rows at every preset's shift.
+    rows, step = features.T if computer.bins_first else features, computer.frame_shift_in_seconds
+    period = round(48 * len(CLIP) / computer.options.sample_frequency / step)
+    assert rows[-110:-10].std() > 0
+    assert_allclose(rows[-110:-10], rows[-110 - period : -10 - period], rtol=1e-5, atol=1e-5)
 
 
 def test_another_speed_on_100_minutes(long):
     with capped(1.5 * long.nbytes / 0.9):
         features = FBANK(long, speed=0.9)
-    assert_array_equal(features[590_000:591_000], features[10_000 * 2 : 21_000])  # 9 clips now take 100 s
+    assert_array_equal(features[590_000:591_000], features[20_000:21_000])  # 9 clips now take 100 s
 
 
 def test_librosas_functions_on_100_minutes(long):
@@ -217,14 +221,16 @@ def test_a_speaker_model_on_five_hours():
     for name, source in {"final.raw": "recipe.raw", "extract.config": "extract.config"}.items():
         shutil.copy(FOLDER / source, name)
     Path("mfcc.conf").write_text("--num-ceps=6\n--dither=0\n")
-    model, audio = kf.SpeakerModel("."), np.tile(np.concatenate([CLIP, voice(10, seed=1)]), 900)
-    with capped():
+    model, audio = kf.SpeakerModel("."), np.tile(np.concatenate([CLIP, tone(10)]), 900)
+    with capped(3 * 1_800_000 * 6 * 4):  # the MFCCs, less their mean, and those that are voiced
         assert np.isfinite(model(audio)).all()
         times, _ = model.sliding(audio)
     assert len(times) > 15_000
     with capped(4 * len(times) ** 2):
         turns = model.diarize(audio, num_speakers=2)
-    assert len({speaker for _, _, speaker in turns}) == 2 and turns[-1][1] > 17_990
+    assert turns[-1][1] > 17_990
+    speakers = [next(who for start, end, who in turns if start <= time < end) for time in (105, 115, 17_905, 17_915)]
+    assert speakers[:2] == speakers[2:] and speakers[0] != speakers[1]
 
 
 def test_reverberation_of_100_minutes(call, long):
@@ -238,4 +244,4 @@ def test_reverberation_of_100_minutes(call, long):
     assert len(samples) == len(long)
     assert_allclose(samples.std(dtype=np.float64), long.std(dtype=np.float64), rtol=1e-3)
     clips = samples.reshape(REPEATS, -1)
-    assert_allclose(clips[-2], clips[9], atol=1e-3)  # Kaldi's error at 0 Hz and 8 kHz depends on where its blocks fall
+    assert_allclose(clips[-2], clips[9], atol=1e-3)  # Kaldi's blocks, which fall anywhere in a clip, leave a trace

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import kaldifeat_cy as kf
+import support
 from kaldifeat_cy.corpus import front_end
 from support import run_kaldi, voice
 from support.corpus import (
@@ -181,8 +182,8 @@ def test_a_tar_header_that_claims_gigabytes_is_not_read():
     claim.type, claim.size = tarfile.GNUTYPE_LONGNAME, 5 << 30
     first = Path(write_tar("s.tar", {"a.wav": write_audio("a.wav").read_bytes()})).read_bytes()
     Path("s.tar").write_bytes(first + claim.tobuf(tarfile.GNU_FORMAT))
-    kf.extract("s.tar", "out")
-    assert list(stored()) == ["a"] and f"is damaged: it claims {5 << 30} bytes" in failures()[0]
+    assert support.peak_memory(lambda: kf.extract("s.tar", "out")) < 100e6
+    assert list(stored()) == ["a"] and "s.tar: cannot list all of this tar file" in failures()[0]
 
 
 def test_a_compressed_tar_file_names_the_remedy():
