@@ -23,7 +23,7 @@ SHOWN = {
         ("audio", "FLAC, 16 kHz, 12 s", "FLAC, 16 kHz"),
         ("audio", "MP3, 48 kHz, 12 s", "MP3, 48 kHz"),
         ("audio", "M4A, 12 s", "M4A, 48 kHz"),
-        ("audio", "fbank at speed 0.9, 12 s", "Samples, at speed 0.9"),
+        ("audio", "fbank at speed 0.9, 12 s", "From samples, with speed perturbation 0.9"),
     ],
     "Adapters, on 10 s": [
         ("huggingface", "accelerated Whisper, 10 s", "Whisper's feature extractor"),

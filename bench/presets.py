@@ -45,9 +45,13 @@ def family_rows() -> Iterator[Row]:
     for name, reference in (REFERENCES | in_float32).items():
         if wanted(f"preset {name}, 10 s") or wanted(f"preset {name}, batch of 32"):
             ours, theirs = kf.preset(name), reference()
-            yield from compare(f"preset {name}, 10 s", partial(ours, wave), "its own code", partial(theirs, wave), 5)
+            yield from compare(
+                f"preset {name}, 10 s", partial(ours, wave), "the model's own code", partial(theirs, wave), 5
+            )
             each = partial(lambda one: [one(clip) for clip in batch], theirs)
-            yield from compare(f"preset {name}, batch of 32", partial(ours.batch, batch), "its own code", each, 5)
+            yield from compare(
+                f"preset {name}, batch of 32", partial(ours.batch, batch), "the model's own code", each, 5
+            )
     for name, module in ("gemma4", asrfront.gemma4), ("qwen3-asr", asrfront.qwen3_asr):
         ours = kf.preset(name)
         yield from compare(f"preset {name}, 10 s", partial(ours, wave), "asrfront", partial(module.log_mel, wave))

@@ -142,7 +142,7 @@ static void add_frames(lanes *l, kfc_excerpt excerpt, uint64_t seed, int64_t fra
             l->group.noise_step[l->used] = (uint32_t)(noise >> 32) | 1;
         }
         count -= run;
-        if (l->prefetch) {
+        if (l->prefetch) { /* the check has read ahead of this group, so fetch what follows that */
             int64_t checked = end - excerpt.offset + (FRAMES_BETWEEN_CHECKS - (int64_t)width + 1) * framing->shift;
             l->group.next_samples = samples_from(excerpt.wave, checked, (int64_t)width * framing->shift);
             l->group.next_rows = (kfc_ahead){(uintptr_t)out, (uintptr_t)out + width * stride * sizeof(float)};

@@ -75,8 +75,7 @@ KFC_INLINE double cos32(int k) {
 }
 KFC_INLINE double sin32(int k) { return cos32(k <= 8 ? 8 - k : k - 8); }
 
-/* A twiddle is cos * (1 - i tan). This is x times the second factor; the first can ride on the addition that follows.
- */
+/* A twiddle is cos * (1 - i tan). This is x times the second factor; the first can ride on a later addition. */
 KFC_INLINE vc turn(vc x, int angle) { return vc_minus_i(x, (float)(sin32(angle) / cos32(angle)), x); }
 
 /* The split-radix step: outputs k, k + n/4, k + n/2 and k + 3n/4 of a DFT of size n. `u` and `v` are outputs k and
@@ -85,15 +84,15 @@ KFC_INLINE vc turn(vc x, int angle) { return vc_minus_i(x, (float)(sin32(angle) 
  * and 8 plain additions are faster, on a CPU that has adders beside its multipliers. */
 KFC_INLINE void split_radix(int n, int k, vc u, vc v, vc y, vc z, vc out[4]) {
     int angle = k * (32 / n);
-    double last = angle == 4 ? cos32(angle) : 1;
-    y = vc_times(turn(y, angle), (float)(cos32(angle) / last));
+    double shared = angle == 4 ? cos32(angle) : 1; /* at 45 degrees the two cosines are equal in size */
+    y = vc_times(turn(y, angle), (float)(cos32(angle) / shared));
     z = turn(z, 3 * angle);
-    float ratio = (float)(cos32(3 * angle) / last);
+    float ratio = (float)(cos32(3 * angle) / shared);
     vc sum = vc_plus(y, ratio, z), difference = vc_minus(y, ratio, z);
-    out[0] = vc_plus(u, (float)last, sum);
-    out[2] = vc_minus(u, (float)last, sum);
-    out[1] = vc_minus_i(v, (float)last, difference);
-    out[3] = vc_plus_i(v, (float)last, difference);
+    out[0] = vc_plus(u, (float)shared, sum);
+    out[2] = vc_minus(u, (float)shared, sum);
+    out[1] = vc_minus_i(v, (float)shared, difference);
+    out[3] = vc_plus_i(v, (float)shared, difference);
 }
 
 /* Complex DFTs of inputs first, first + step, and so on. */

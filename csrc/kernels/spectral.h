@@ -61,7 +61,7 @@ typedef enum {
 typedef struct {
     const float *in[KFC_MAX_LANES];
     float *out[KFC_MAX_LANES];
-    /* What later groups probably need, to be prefetched beside the FFT, the filters and the logarithms. */
+    /* What later groups probably need. The stages share out its prefetching, as far as their loops reach. */
     kfc_ahead next_samples, next_rows, next_recording;
     uint32_t noise_start[KFC_MAX_LANES], noise_step[KFC_MAX_LANES];
     float log_energy[KFC_MAX_LANES]; /* written on the way to windows, read on the way from windows or power */

@@ -13,10 +13,10 @@ KFC_INLINE vf vf_polynomial(vf x, const float *highest_first, int count) {
 }
 
 /* Write x as 2^e (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)). Returns f, and e times 2^23, which spares a shift. */
-KFC_INLINE vf vf_split_exponent(vf x, vf *exponent) {
+KFC_INLINE vf vf_split_exponent(vf x, vf *scaled_exponent) {
     enum { SQRT_HALF = 0x3f3504f3 };
     vi bits = ((vi)x - SQRT_HALF) & ~0x7fffff;
-    *exponent = vf_from_ints(bits);
+    *scaled_exponent = vf_from_ints(bits);
     return (vf)((vi)x - bits) - 1.0f;
 }
 
