@@ -89,10 +89,10 @@ def test_a_file_of_100_minutes(name, long):
     assert_allclose(features[-1000:, :40].mean(axis=0), FBANK(CLIP)[:, :40].mean(axis=0), atol=1)
 
 
-def test_of_ten_hours_a_tool_holds_only_the_file_and_extract_a_part(call):
+def test_a_tool_and_extract_hold_little_of_a_file_of_ten_hours(call):
     Path("wav.scp").write_text(f"u {write_long('a.wav', repeats=3600)}\n")
     flags, expected = ["--num-mel-bins=80", "--dither=0"], FBANK(CLIP)
-    with capped(Path("a.wav").stat().st_size):
+    with capped():
         call("compute-fbank-feats", *flags, "scp:wav.scp", "ark:feats.ark")
     with capped(200 * MB):
         call("extract", "--jobs=1", *flags, "wav.scp", "out")

@@ -5,7 +5,7 @@ They hold mono 16-bit PCM, with sizes that are true to the file's. Any other fil
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.limits cimport LONG_MAX
+from libc.limits cimport LLONG_MAX, LONG_MAX
 from libc.stdint cimport uint16_t, uint32_t
 from libc.stdio cimport _IONBF, FILE, SEEK_SET, fclose, fopen, fread, fseek, setvbuf
 from libc.string cimport memcmp, memcpy
@@ -97,7 +97,7 @@ cdef object read_file(str path, long long offset, long long size, double wanted_
     cdef size_t found = 0, start = 0
     cdef uint32_t rate = 0
     with nogil:
-        file = open_range(name, offset, &size, LARGEST)
+        file = open_range(name, offset, &size, LLONG_MAX if length_only else LARGEST)
         if file != NULL:
             found = fread(head, 1, min(size, <long long>HEAD), file)
             start = find_samples(head, found, size, &rate)
