@@ -33,6 +33,7 @@ kfc_status kfc_check_rate(const kfc_audio_config *audio, double rate, kfc_error 
 static inline kfc_wave kfc_wave_take(kfc_wave *wave, size_t count) {
     kfc_wave front = {wave->samples, wave->count < count ? wave->count : count, wave->type};
     size_t sample_size = wave->type == KFC_INT16 ? sizeof(int16_t) : sizeof(float);
+    if (!wave->count) return *wave; /* whose samples may be NULL */
     wave->samples = (const char *)wave->samples + front.count * sample_size;
     wave->count -= front.count;
     return front;
