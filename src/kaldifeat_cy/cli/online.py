@@ -1,4 +1,4 @@
-"""apply-cmvn-online, ivector-extract-online2 and online2-wav-dump-features."""
+"""apply-cmvn-online and ivector-extract-online2, which work on features."""
 
 import os
 from collections.abc import Iterator
@@ -6,24 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from .._util import ignored_options
 from .._util.arrays import Floats
-from .._util.seeds import seed_for_key
-from ..io.audio.wav import Audio
 from ..io.config import read_config
 from ..io.tables import RandomAccessTable
-from ..online import info, ivectors
+from ..online import ivectors
 from ..online.cmvn import CMVN_OPTIONS, OnlineCmvn, as_cmvn_stats
 from ..online.paths import locate_all
-from ..online.pipeline import OnlineFeaturePipeline
-from ..options import SEED, Option, OptionSet
-from .audio_input import mono_samples
+from ..options import Option, OptionSet
 from .runner import Run, Skip, tool
 
 _PITCH_DIM = 3
 
 
-class _Speaker:
+class Speaker:
     """The state that the current speaker's utterances hand on."""
 
     state: Any = None
@@ -45,7 +40,7 @@ class _Speaker:
         return run.track(entries())
 
 
-def _model_options(run: Run, option_set: OptionSet, file_options: list[str]) -> dict[str, Any]:
+def model_options(run: Run, option_set: OptionSet, file_options: list[str]) -> dict[str, Any]:
     """Only a name from the config file is looked for beside it. One on the command line means what it says."""
     options, config = option_set.pick(run.given), run.options.config
     lines = {flag.name: flag.text for flag in read_config(config)} if os.path.isfile(config) else {}
@@ -62,7 +57,7 @@ def apply_cmvn_online(run: Run, stats_name: str, source: str, target: str) -> in
     """Normalise each frame by a window that ends with it, as online decoding does."""
     stats, options = as_cmvn_stats(stats_name, allow_pipes=True), CMVN_OPTIONS.pick(run.given)
     OnlineCmvn(stats, **options)  # bad options or statistics are an error before any output
-    speaker, spk2utt = _Speaker(), run.options.spk2utt
+    speaker, spk2utt = Speaker(), run.options.spk2utt
 
     def compute(key: str, features: Floats) -> Floats:
         cmvn = OnlineCmvn(stats, speaker.state, **options)
@@ -96,9 +91,9 @@ def ivector_extract_online2(run: Run, spk2utt: str, source: str, target: str) ->
     Each utterance starts from the speaker's earlier ones. --use-most-recent-ivector has no effect.
     """
     kind = ivectors.OnlineIvectorExtractor
-    options = _model_options(run, kind.option_set, ivectors.FILE_OPTIONS)
+    options = model_options(run, kind.option_set, ivectors.FILE_OPTIONS)
     extractor = kind(allow_pipes=True, **options | {"use_most_recent_ivector": False})
-    speaker, warned = _Speaker(), False
+    speaker, warned = Speaker(), False
     entries = speaker.utterances(run, spk2utt, run.lookup(source))
     weight_table = run.lookup(name, "vector") if (name := run.options.frame_weights_rspecifier) else None
 
@@ -115,58 +110,4 @@ def ivector_extract_online2(run: Run, spk2utt: str, source: str, target: str) ->
         return rows
 
     run.map(entries, target, compute)
-    return run.finish()
-
-
-def _piece_size(run: Run, model: info.OnlinePipelineInfo, audio: Audio) -> int:
-    """Kaldi's pieces, where they can change the result; elsewhere larger ones, which fill the SIMD lanes."""
-    extractor = model.ivector_extractor
-    if model.options.add_pitch or (extractor is not None and extractor.options.greedy_ivector_extractor):
-        return max(int(np.float32(audio.rate) * np.float32(run.options.chunk_length)), 1)
-    return 1 << 16
-
-
-@tool(
-    "[<spk2utt-rspecifier>] [<wav-rspecifier>] [<feats-wspecifier>]",
-    info.OnlinePipelineInfo.option_set,
-    ignored_options.DECODER,
-    Option("chunk_length", 0.05, "Seconds of audio in each piece; pitch and greedy i-vectors depend on it", 0, 1e9),
-    Option("print_ivector_dim", False, "Print the dimension of the i-vectors, which may be 0, and take no arguments"),
-    SEED,
-)
-def online2_wav_dump_features(run: Run, *tables: str) -> int:
-    """Feed audio to the online pipeline in pieces, and write the frames that a decoder would see.
-
-    All three arguments are needed, except with --print-ivector-dim. A decoder's options are accepted and ignored.
-    """
-    if len(tables) != 3 and not run.options.print_ivector_dim:
-        run.write(online2_wav_dump_features.help(run.name))
-        return 1
-    options = _model_options(run, info.OnlinePipelineInfo.option_set, info.FILE_OPTIONS)
-    if path := options.get("ivector_extraction_config"):
-        given = ivectors.OnlineIvectorExtractor.option_set.parse(read_config(path))
-        options["ivector_extraction_config"] = locate_all(given, ivectors.FILE_OPTIONS, path, as_kaldi=True)
-    model = info.OnlinePipelineInfo(allow_pipes=True, **info.switches_as_in_kaldi(options))
-    if run.options.print_ivector_dim:
-        run.write_object("-", str(model.ivector_dim), "token")
-        return 0
-    spk2utt, source, target = tables
-    speaker = _Speaker()
-
-    def compute(key: str, audio: Audio) -> Floats:
-        samples, size = mono_samples(run, audio), _piece_size(run, model, audio)
-        pipeline = OnlineFeaturePipeline(model, seed=seed_for_key(run.options.seed, key))
-        pipeline.set_adaptation_state(speaker.state)
-        pieces = []
-        for start in range(0, len(samples), size):
-            pipeline.accept_waveform(samples[start : start + size], audio.rate)
-            if start + size >= len(samples):
-                pipeline.input_finished()
-            pieces.append(pipeline.read())
-        if not pipeline.num_frames_ready:
-            raise Skip("the audio is shorter than one frame")
-        speaker.state = pipeline.get_adaptation_state()
-        return np.concatenate(pieces)
-
-    run.map(speaker.utterances(run, spk2utt, run.lookup(source, "wav")), target, compute)
     return run.finish()

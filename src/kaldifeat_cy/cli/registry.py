@@ -4,7 +4,8 @@
 _TOOLS_BY_MODULE = {
     "spectral": "compute-fbank-feats compute-mfcc-feats compute-plp-feats compute-spectrogram-feats",
     "pitch": "compute-and-process-kaldi-pitch-feats compute-kaldi-pitch-feats process-kaldi-pitch-feats",
-    "online": "apply-cmvn-online ivector-extract-online2 online2-wav-dump-features",
+    "online": "apply-cmvn-online ivector-extract-online2",
+    "online_pipeline": "online2-wav-dump-features",
     "copying": "copy-feats copy-matrix copy-vector",
     "reshaping": "append-vector-to-feats concat-feats feat-to-dim feat-to-len paste-feats select-feats shift-feats "
     "subsample-feats",
