@@ -175,16 +175,17 @@ LONG_CALLS = {
 def test_ctrl_c_stops_a_long_call_within_a_second(name, info):
     """Both the signal and the second are counted in CPU time, so a busy machine changes nothing."""
     call = LONG_CALLS[name](info)
+    delay = 0.02 if name == "spectral stream" else 0.3  # it only copies, which may take a tenth of a second
     previous = signal.signal(signal.SIGPROF, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             start = time.process_time()
-            signal.setitimer(signal.ITIMER_PROF, 0.3)
+            signal.setitimer(signal.ITIMER_PROF, delay)
             call()
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)
-    assert time.process_time() - start < 1.3
+    assert time.process_time() - start < delay + 1
 
 
 @pytest.fixture(scope="module")
