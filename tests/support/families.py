@@ -2,7 +2,6 @@
 
 import functools
 import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -10,10 +9,9 @@ import pytest
 
 @functools.cache
 def _extractor(name, key="input_features", mask=None, bins_first=False, **arguments):
-    with warnings.catch_warnings(action="ignore"):
-        if not hasattr(transformers := pytest.importorskip("transformers"), name):
-            pytest.skip(f"transformers {transformers.__version__} has no {name}")
-        extractor = getattr(transformers, name)()
+    from .extractors import make  # which skips without transformers
+
+    extractor = make(name)
 
     def compute(samples):
         result = extractor([samples], **arguments)
@@ -71,15 +69,13 @@ _AT_16K = functools.partial(functools.partial, _extractor, sampling_rate=16000)
 _GEMMA = {"mask": "input_features_mask", "pad_to_multiple_of": None}
 
 REFERENCES = {
-    "parakeet": _AT_16K("ParakeetFeatureExtractor", mask="attention_mask"),
-    "granite": functools.partial(_extractor, "GraniteSpeechFeatureExtractor"),
-    "gemma3n": functools.partial(_extractor, "Gemma3nAudioFeatureExtractor", **_GEMMA),
-    "gemma4": functools.partial(_extractor, "Gemma4AudioFeatureExtractor", **_GEMMA),
-    "qwen3-asr": _AT_16K(
-        "Qwen3ASRFeatureExtractor", mask="attention_mask", bins_first=True, padding=True, return_attention_mask=True
-    ),
-    "phi4": _AT_16K("Phi4MultimodalFeatureExtractor", key="audio_input_features"),
-    "speech2text": _AT_16K("Speech2TextFeatureExtractor"),
+    "parakeet": _AT_16K("Parakeet", mask="attention_mask"),
+    "granite": functools.partial(_extractor, "GraniteSpeech"),
+    "gemma3n": functools.partial(_extractor, "Gemma3nAudio", **_GEMMA),
+    "gemma4": functools.partial(_extractor, "Gemma4Audio", **_GEMMA),
+    "qwen3-asr": _AT_16K("Qwen3ASR", mask="attention_mask", bins_first=True, padding=True, return_attention_mask=True),
+    "phi4": _AT_16K("Phi4Multimodal", key="audio_input_features"),
+    "speech2text": _AT_16K("Speech2Text"),
     "speechbrain": speechbrain,
     "espnet": espnet,
     "hifigan": hifigan,
