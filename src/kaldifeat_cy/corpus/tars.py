@@ -49,7 +49,7 @@ def read_tar(path: str, is_wanted: Callable[[str], bool]) -> Iterator[Clip | Fai
                     yield Failure(NO_KEY, f"{path}: {name} is a link or a sparse file; pack the audio itself (tar -h)")
     except OSError as error:
         yield Failure(NO_KEY, explain(error) if error.filename else f"{path}: {explain(error)}")
-    except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
+    except (tarfile.TarError, ValueError, OverflowError, RecursionError, MemoryError) as error:
         yield Failure(NO_KEY, f"{path}: cannot list all of this tar file: {error}")
 
 
